@@ -1,0 +1,1 @@
+"""The data that labs learn from, split so that nothing leaks."""

@@ -1,0 +1,65 @@
+"""The owner's key, and the sign-in codes and cookies that are signed with it."""
+
+import hashlib
+import secrets
+from pathlib import Path
+
+from filelock import FileLock
+from itsdangerous import BadData, URLSafeTimedSerializer
+
+from neuroplay.settings import Settings
+
+OWNER = "owner"  # the owner's workspace
+CODE_SECONDS = 24 * 3600
+COOKIE_SECONDS = 400 * 24 * 3600  # the longest that browsers allow
+
+
+def data_folder(settings: Settings) -> Path:
+    settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return settings.data_dir
+
+
+def owner_key(settings: Settings) -> str:
+    """NEUROPLAY_TOKEN, or else a key that is made once and kept where only this user can read it."""
+    if settings.token and (given := settings.token.get_secret_value().strip()):
+        return given
+    path = data_folder(settings) / "token"
+    with FileLock(path.with_suffix(".lock")):
+        path.touch(mode=0o600)
+        if not path.read_text(encoding="utf-8-sig").strip():
+            path.write_text(secrets.token_urlsafe(32) + "\n", encoding="utf-8")
+        return path.read_text(encoding="utf-8-sig").strip()
+
+
+class Keys:
+    """A new owner's key ends every cookie and every unused link."""
+
+    def __init__(self, key: str) -> None:
+        self.key = key
+        signing = {"digest_method": hashlib.sha256}
+        self.codes = URLSafeTimedSerializer(key, salt="code", signer_kwargs=signing)
+        self.cookies = URLSafeTimedSerializer(key, salt="cookie", signer_kwargs=signing)
+        # Browsers share cookies between ports, so two servers on one machine need two names.
+        self.cookie_name = "neuroplay-" + hashlib.sha256(f"name/{key}".encode()).hexdigest()[:6]
+
+    def workspace_of_key(self, key: str) -> str | None:
+        return OWNER if secrets.compare_digest(key.encode(errors="replace"), self.key.encode()) else None
+
+    def link(self, address: str) -> str:
+        return f"{address}/signin?code={self.codes.dumps(secrets.token_hex(8))}"
+
+    def nonce_of_code(self, code: str) -> str | None:
+        return verified(self.codes, code, CODE_SECONDS)
+
+    def cookie(self, workspace: str) -> str:
+        return self.cookies.dumps(workspace)
+
+    def workspace_of_cookie(self, cookie: str) -> str | None:
+        return verified(self.cookies, cookie, COOKIE_SECONDS)
+
+
+def verified(signer: URLSafeTimedSerializer, signed: str, seconds: int) -> str | None:
+    try:
+        return str(signer.loads(signed, max_age=seconds))
+    except BadData:
+        return None

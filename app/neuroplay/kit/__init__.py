@@ -1,0 +1,1 @@
+"""What labs are made of: the contract, params, views, presets and diagnoses."""

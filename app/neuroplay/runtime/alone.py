@@ -1,0 +1,19 @@
+"""A run in the calling process, with no server and no store: the same slices, and so the same numbers."""
+
+from collections.abc import Iterator
+
+from neuroplay.runtime import worker
+from neuroplay.runtime.run import Run
+
+SLICE_SECONDS = 0.2
+
+
+def train(run: Run) -> Iterator[None]:
+    """Take the run to its end, pausing after each slice."""
+    worker.prepare()
+    warm = False
+    while run.active:
+        outcome = worker.work(run.slice(run.goal, SLICE_SECONDS, warm))
+        run.apply(run.after(outcome), outcome)
+        warm = True
+        yield

@@ -1,0 +1,83 @@
+"""Lanes: one worker each, with one slice in flight. This module imports no torch, so workers start early."""
+
+import asyncio
+import multiprocessing
+import os
+import signal
+import threading
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from typing import TypeVar
+
+from neuroplay.runtime.slices import Outcome, Slice
+
+T = TypeVar("T")
+WARM_UP_SECONDS = 300  # a first import of torch from a cold disk can take minutes
+
+
+class LaneLost(Exception):
+    """The worker died or froze. `during` tells whether it had taken the slice."""
+
+    def __init__(self, reason: str, during: bool) -> None:
+        super().__init__(reason)
+        self.during = during
+
+
+def _follow_parent() -> None:
+    """Leave Ctrl-C to the server, and exit when the server does, however it goes."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    parent = multiprocessing.parent_process()
+    assert parent
+
+    def wait() -> None:
+        parent.join()
+        os._exit(0)
+
+    threading.Thread(target=wait, daemon=True).start()
+
+
+def _prepare() -> None:
+    from neuroplay.runtime import worker
+
+    worker.prepare()
+
+
+def _work(job: Slice) -> Outcome:
+    from neuroplay.runtime import worker
+
+    return worker.work(job)
+
+
+class Lane:
+    """A worker process, started at once. A lane that is lost is replaced, never restarted."""
+
+    def __init__(self) -> None:
+        context = multiprocessing.get_context("spawn")
+        self.pool = ProcessPoolExecutor(1, mp_context=context, initializer=_follow_parent)
+        others = multiprocessing.active_children()
+        self.prepared = self.pool.submit(_prepare)  # the first submission starts the process
+        self.processes = [child for child in multiprocessing.active_children() if child not in others]
+        self.closed = False
+
+    async def ready(self) -> None:
+        await self.result(self.prepared, WARM_UP_SECONDS)
+
+    async def work(self, job: Slice, deadline: float) -> Outcome:
+        try:
+            future = self.pool.submit(_work, job)
+        except BrokenExecutor:
+            raise LaneLost("Its worker had died.", during=False) from None
+        return await self.result(future, deadline)
+
+    async def result(self, future: Future[T], deadline: float) -> T:
+        try:
+            return await asyncio.wait_for(asyncio.wrap_future(future), deadline)
+        except BrokenExecutor:
+            raise LaneLost("Its worker died, perhaps for lack of memory.", during=True) from None
+        except TimeoutError:
+            raise LaneLost(f"Its worker gave no answer for {deadline:g} seconds.", during=True) from None
+
+    def close(self) -> None:
+        self.closed = True
+        for process in self.processes:
+            process.kill()  # it holds nothing that is not kept elsewhere, and may be frozen
+        self.pool.shutdown(cancel_futures=True)

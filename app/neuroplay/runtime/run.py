@@ -1,0 +1,149 @@
+"""One run's state in the web process, and how slices and edits move it on."""
+
+import json
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from neuroplay.errors import OverQuota, Refused, WrongState
+from neuroplay.kit.diagnoses import History
+from neuroplay.kit.lab import AnyLab
+from neuroplay.runtime.metric_log import MetricLog
+from neuroplay.runtime.records import ACTIVE, Change, Record, Status
+from neuroplay.runtime.slices import Ask, Checkpoint, Edit, Outcome, Row, Slice, Tested
+
+SMALL_CHECKPOINT = 2**20  # bytes; a smaller one comes back with every slice
+KEEP_SECONDS = 1.0  # between checkpoints written to the store, and so the most that a crash has to redo
+DIAGNOSE_SECONDS = 0.4
+MAX_EDIT_BYTES = 16 * 2**20
+EDITABLE: tuple[Status, ...] = (*ACTIVE, "paused", "finished")
+
+
+class Run:
+    """Methods that return a `Change` alter nothing; `apply` does, once the change is stored."""
+
+    def __init__(
+        self,
+        lab: type[AnyLab],
+        record: Record,
+        rows: list[Row] | None = None,
+        edits: list[Edit] | None = None,
+        checkpoint: Checkpoint | None = None,
+    ) -> None:
+        self.lab, self.record = lab, record
+        self.params = lab.params_model.parse(record.params)
+        self.log = MetricLog(rows or [])
+        self.edits = edits or []
+        self.edit_bytes = sum(len(json.dumps(edit.values)) for edit in self.edits)
+        self.checkpoint = checkpoint  # the newest, which the store may not have yet
+        self.kept_step = checkpoint.step if checkpoint else -1
+        self.kept_at = self.diagnosed_at = 0.0
+        self.tested = Tested()
+
+    @property
+    def active(self) -> bool:
+        return self.record.status in ACTIVE
+
+    @property
+    def version(self) -> tuple[int, int]:
+        """Changes whenever a view would."""
+        return self.record.step, len(self.edits)
+
+    @property
+    def goal(self) -> int:
+        """The step at which the run will pause or finish."""
+        return min(self.params.steps, self.record.until or self.params.steps)
+
+    def require(self, verb: str, *allowed: Status) -> None:
+        if self.record.status not in allowed:
+            fix = "Raise `steps` to continue it." if self.record.status == "finished" else "Start a new run."
+            raise WrongState(f"A run that has {self.record.status} cannot be {verb}. {fix}")
+
+    def require_editable(self) -> None:
+        self.require("edited", *EDITABLE)
+        if self.edit_bytes > MAX_EDIT_BYTES:
+            raise OverQuota(f"This run's edits fill the {MAX_EDIT_BYTES >> 20} MB allowed. Start a new run.")
+
+    def edited(self, values: Mapping[str, Any]) -> Change:
+        params = self.params.edited(values)
+        old, new, step = self.params.plain(), params.plain(), self.record.step
+        changed = {name: value for name, value in new.items() if value != old[name]}
+        if not changed:
+            return Change()
+        self.require_editable()
+        if params.steps < step:
+            raise Refused({"steps": f"The run has taken {step:,} steps already."})
+        fields: dict[str, Any] = {"params": new}
+        if self.record.status == "finished" and params.steps > step:
+            final = {metric.id for metric in self.lab.metrics if metric.final}
+            fields["metrics"] = {name: v for name, v in self.record.metrics.items() if name not in final}
+            fields["status"] = "queued"
+        if fields.get("status", self.record.status) in ACTIVE:
+            params.check_trainable()
+        return Change(fields, edit=Edit(step, changed))
+
+    def slice(
+        self, until: int, seconds: float, warm: bool, asks: tuple[Ask, ...] = (), action: Ask | None = None
+    ) -> Slice:
+        checkpoint = self.checkpoint
+        first_edit = checkpoint.edits if checkpoint else 0
+        if self.active and checkpoint:
+            save = len(checkpoint.data) < SMALL_CHECKPOINT or time.monotonic() > self.kept_at + KEEP_SECONDS
+        else:
+            save = self.kept_step != self.record.step
+        return Slice(
+            run=self.record.id,
+            lab=self.lab,
+            initial=self.record.initial,
+            step=self.record.step,
+            warm=warm,
+            checkpoint=None if warm else checkpoint,
+            first_edit=first_edit,
+            edits=tuple(self.edits[first_edit:]),
+            until=until,
+            seconds=seconds,
+            finish=self.active and seconds > 0,
+            tested=self.tested,
+            save=save,
+            asks=asks,
+            action=action,
+        )
+
+    def after(self, outcome: Outcome) -> Change:
+        record, now = self.record, time.monotonic()
+        rows = self.log.unseen(outcome.rows)
+        fields: dict[str, Any] = {"step": outcome.step, "epoch": outcome.epoch, "metrics": dict(record.metrics)}
+        for row in outcome.rows if outcome.end else rows:
+            fields["metrics"] |= row.values
+        status = record.status
+        if self.active:
+            status = "paused" if outcome.step == record.until and outcome.step < self.params.steps else "running"
+            fields["seconds"] = record.seconds + outcome.seconds
+        fields["status"] = status = outcome.end or status
+        if status not in ACTIVE:
+            fields["until"] = None
+        if outcome.end == "diverged":
+            cause = self.lab.explain_divergence(self.params)
+            fields["diagnoses"] = [cause]
+            fields["error"] = f"Diverged after step {outcome.step:,}. {cause.message} {cause.fix}"
+        elif self.active and (status not in ACTIVE or now > self.diagnosed_at + DIAGNOSE_SECONDS):
+            history = History(self.log.followed_by(rows), outcome.step, status == "finished")
+            fields["diagnoses"] = [found for found in self.lab.diagnose(self.params, history) if found]
+        keep = status not in ACTIVE or now > self.kept_at + KEEP_SECONDS
+        changed = {name: value for name, value in fields.items() if value != getattr(record, name)}
+        self.diagnosed_at = now if "diagnoses" in fields else self.diagnosed_at
+        return Change(changed, rows, outcome.edit, outcome.checkpoint if keep else None)
+
+    def apply(self, change: Change, outcome: Outcome | None = None) -> None:
+        self.record = self.record.model_copy(update=change.fields)
+        if "params" in change.fields:
+            self.params = self.lab.params_model.parse(self.record.params)
+        self.log.extend(change.rows)
+        if change.edit:
+            self.edits.append(change.edit)
+            self.edit_bytes += len(json.dumps(change.edit.values))
+            self.tested = Tested()
+        if change.checkpoint:
+            self.kept_step, self.kept_at = change.checkpoint.step, time.monotonic()
+        if outcome:
+            self.checkpoint, self.tested = outcome.checkpoint or self.checkpoint, outcome.tested

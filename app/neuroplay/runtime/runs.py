@@ -1,0 +1,211 @@
+"""Everything that can be done to runs. The web layer calls this, and nothing below it."""
+
+import asyncio
+import contextlib
+import secrets
+from collections import deque
+from collections.abc import AsyncIterator, Iterator, Mapping
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any
+from weakref import WeakValueDictionary
+
+from neuroplay.errors import NotFound, OverQuota, Refused
+from neuroplay.kit.lab import AnyLab, Role
+from neuroplay.labs import Catalogue
+from neuroplay.runtime import store
+from neuroplay.runtime.database import Database
+from neuroplay.runtime.dispatcher import Dispatcher
+from neuroplay.runtime.live import FRAME_SECONDS, LiveRun, Question
+from neuroplay.runtime.records import ACTIVE, Change, Record
+from neuroplay.runtime.run import Run
+from neuroplay.runtime.slices import Ask
+from neuroplay.runtime.watchers import Subscription, Watcher
+
+COVERS = "covers"  # the workspace of the runs that draw the home page's pictures
+MAX_ACTIVE = 256
+MINOR_FRAME_SECONDS = 0.1  # for pictures below the stage
+
+
+def new_run(
+    lab: type[AnyLab], preset: str | None, values: Mapping[str, Any], workspace: str, paused: bool, **more: Any
+) -> Run:
+    params = lab.resolve(preset, values)
+    if not paused:
+        params.check_trainable()
+    fields = {"id": secrets.token_hex(6), "created": datetime.now(UTC), "lab": lab.id, "preset": preset}
+    state = {"status": "paused" if paused else "queued", "params": params.plain(), "initial": params.plain()}
+    return Run(lab, Record.model_validate({**fields, **state, "workspace": workspace, **more}))
+
+
+def make_ask(lab: type[AnyLab], name: str, values: Mapping[str, Any], *roles: Role) -> Ask:
+    return Ask(name, lab.feature(name, *roles).input.parse(values).model_dump_json())
+
+
+class Runs:
+    def __init__(self, labs: Catalogue, database: Database, dispatcher: Dispatcher, history: int) -> None:
+        self.labs, self.database, self.dispatcher, self.history = labs, database, dispatcher, history
+        # A run stays in memory while the dispatcher, a request or `recent` holds it, and never twice.
+        self.loaded: WeakValueDictionary[str, LiveRun] = WeakValueDictionary()
+        self.recent: deque[LiveRun] = deque(maxlen=16)
+        self.cover_lock = asyncio.Lock()
+
+    async def resume_interrupted(self) -> None:
+        for workspace, run in await self.database.do(store.active):
+            with contextlib.suppress(NotFound):  # its lab is not installed
+                await self.get(workspace, run)
+
+    def admit(self, run: Run) -> LiveRun:
+        live = self.loaded[run.record.id] = LiveRun(run, self.database, run.record.workspace == COVERS)
+        self.recent.append(live)
+        return live
+
+    def require_room(self) -> None:
+        if sum(live.run.active and not live.deleted for live in self.loaded.values()) >= MAX_ACTIVE:
+            raise OverQuota(f"{MAX_ACTIVE} runs are training already, which is the limit. Pause or stop some.")
+
+    async def create(
+        self, workspace: str, lab: str, preset: str | None, params: Mapping[str, Any], paused: bool, **more: Any
+    ) -> LiveRun:
+        if lab not in self.labs:
+            raise Refused({"lab": f"There is no such lab. Choose from: {', '.join(self.labs)}."})
+        run = new_run(self.labs[lab], preset, params, workspace, paused, **more)
+        if run.active:
+            self.require_room()
+        await self.database.do(partial(store.add, run.record))
+        live = self.admit(run)
+        if not live.background:
+            live.touch()
+        self.dispatcher.notice(live)
+        return live
+
+    async def get(self, workspace: str, run: str) -> LiveRun:
+        live = self.loaded.get(run)
+        stored = None if live else await self.database.do(partial(store.load, run))
+        if stored and stored.record.lab in self.labs:
+            live = self.loaded.get(run) or self.admit(Run(self.labs[stored.record.lab], *stored))
+            self.dispatcher.notice(live)
+        if live is None or live.deleted or live.run.record.workspace != workspace:
+            raise NotFound("There is no such run. It may have been deleted.")
+        return live
+
+    async def page(
+        self, workspace: str, before: int | None, limit: int, lab: str | None, trained: bool
+    ) -> tuple[list[Record], int | None]:
+        return await self.database.do(partial(store.page, workspace, before, limit, lab, trained))
+
+    @contextlib.asynccontextmanager
+    async def holding(self, live: LiveRun) -> AsyncIterator[Run]:
+        """The run between two slices."""
+        async with live.lock:
+            if live.deleted:
+                raise NotFound("The run has been deleted.")
+            yield live.run
+        live.touch()
+        self.dispatcher.notice(live)
+
+    async def update(self, live: LiveRun, params: Mapping[str, Any], fields: Mapping[str, Any]) -> None:
+        """Edit live params, and set `name` or `speed`: all of it, or nothing."""
+        async with self.holding(live) as run:
+            change = run.edited(params)
+            change.fields |= fields
+            if "status" in change.fields:
+                self.require_room()
+            await live.commit(change)
+            if change.fields.keys() & {"speed", "status"}:
+                live.restart_pace()
+
+    async def pause(self, live: LiveRun) -> None:
+        async with self.holding(live) as run:
+            run.require("paused", *ACTIVE, "paused")
+            await live.commit(Change({"status": "paused", "until": None}))
+
+    async def resume(self, live: LiveRun, steps: int | None = None) -> None:
+        """Train to the end, or for so many steps and then pause."""
+        async with self.holding(live) as run:
+            run.require("stepped" if steps else "resumed", *ACTIVE, "paused")
+            run.params.check_trainable()
+            fields: dict[str, Any] = {"until": steps and (run.record.until or run.record.step) + steps}
+            if not run.active:
+                self.require_room()
+                fields["status"] = "queued"
+            await live.commit(Change(fields))
+            live.restart_pace()
+
+    async def stop(self, live: LiveRun) -> None:
+        async with self.holding(live) as run:
+            run.require("stopped", *ACTIVE, "paused", "stopped")
+            await live.commit(Change({"status": "stopped", "until": None}))
+
+    async def delete(self, live: LiveRun) -> None:
+        async with self.holding(live) as run:
+            await self.database.do(partial(store.delete, [run.record.id]))
+            live.deleted = True
+            for question in live.questions:
+                if not question.answer.done():
+                    question.answer.set_exception(NotFound("The run has been deleted."))
+            live.stir()
+
+    async def prune(self, workspace: str) -> None:
+        """Apply the retention rule, sparing runs that someone has open."""
+        for run in await self.database.do(partial(store.expired, workspace, self.history)):
+            with contextlib.suppress(NotFound):
+                live = await self.get(workspace, run)
+                async with live.lock:
+                    if not (live.watchers or live.questions or live.run.active or live.run.record.name):
+                        await self.database.do(partial(store.delete, [run]))
+                        live.deleted = True
+
+    async def ask(self, live: LiveRun, role: Role, name: str, values: Mapping[str, Any]) -> str:
+        """Draw a view or answer a probe, as JSON, or carry out an action."""
+        question = Question(make_ask(live.run.lab, name, values, role), asyncio.get_running_loop().create_future())
+        if role == "action":
+            live.run.require_editable()
+        if live.deleted:
+            raise NotFound("The run has been deleted.")
+        live.questions.append(question)
+        live.touched = True
+        self.dispatcher.notice(live)
+        answer = (await question.answer).value
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
+
+    @contextlib.contextmanager
+    def watching(self, live: LiveRun) -> Iterator[Watcher]:
+        watcher = Watcher()
+        live.watchers.add(watcher)
+        try:
+            yield watcher
+        finally:
+            live.watchers.discard(watcher)
+
+    def subscribe(self, live: LiveRun, watcher: Watcher, wanted: Mapping[str, Mapping[str, Any]]) -> None:
+        lab = live.run.lab
+        subscriptions = []
+        for name, values in wanted.items():
+            ask = make_ask(lab, name, values, "view", "probe")
+            minor = lab.features[name].place == "below"
+            subscriptions.append(Subscription(ask, MINOR_FRAME_SECONDS if minor else FRAME_SECONDS))
+        watcher.subscribe(subscriptions)
+        live.touched = True
+        self.dispatcher.notice(live)
+
+    async def rest(self, live: LiveRun, seconds: float) -> None:
+        """Wait until the run is neither queued nor running, or the time is up."""
+        with self.watching(live) as watcher, contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while live.run.active and not live.deleted:
+                    await watcher.stirred.wait()
+                    watcher.stirred.clear()
+        if live.deleted:
+            raise NotFound("The run has been deleted.")
+
+    async def cover(self, lab: type[AnyLab]) -> LiveRun:
+        """A default run of the lab, trained once, in the background, and kept."""
+        run = f"cover-{lab.id}"
+        async with self.cover_lock:
+            try:
+                return await self.get(COVERS, run)
+            except NotFound:
+                return await self.create(COVERS, lab.id, None, {}, paused=False, id=run)

@@ -1,0 +1,106 @@
+"""One run inside a worker: its lab, kept in step with the edit log, measured on schedule, checked for NaN."""
+
+import math
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import safetensors.torch
+import torch
+from torch import Tensor
+
+from neuroplay.kit.lab import AnyLab
+from neuroplay.runtime.slices import Checkpoint, Edit, Row
+
+POINTS_PER_DOUBLING = 128
+
+
+def next_measurement(step: int, every: int) -> int:
+    """The first measured step after `step`. The stride doubles as the run does, so the log grows slowly."""
+    stride = every << max(0, (step // (every * POINTS_PER_DOUBLING)).bit_length() - 1)
+    return (step // stride + 1) * stride
+
+
+class Trainee:
+    def __init__(self, lab: type[AnyLab], initial: Mapping[str, Any], checkpoint: Checkpoint | None) -> None:
+        self.lab = lab(lab.params_model.parse(initial))
+        self.step = self.edits = 0
+        self.diverged = False
+        self.step_seconds = math.inf  # an estimate; it decides where slices end, and nothing else
+        if checkpoint:
+            self.lab.edit(lab.params_model.parse(checkpoint.params))
+            self.lab.load(safetensors.torch.load(checkpoint.data))
+            self.step, self.edits = checkpoint.step, checkpoint.edits
+
+    def checkpoint(self) -> Checkpoint:
+        state = {name: tensor.detach().contiguous() for name, tensor in self.lab.state().items()}
+        return Checkpoint(self.step, self.edits, self.lab.params.plain(), safetensors.torch.save(state))
+
+    def size(self) -> int:
+        return sum(tensor.nbytes for tensor in self.lab.state().values())
+
+    def apply(self, edit: Edit) -> None:
+        if edit.action:
+            self.lab.features[edit.action].call(self.lab, edit.values)
+        else:
+            self.lab.edit(self.lab.params.edited(edit.values))
+        self.edits += 1
+        self.step_seconds = math.inf
+
+    def catch_up(self, step: int, edits: Sequence[Edit]) -> None:
+        """Redo what happened since the checkpoint. Its metrics are in the log already."""
+        for edit in edits:
+            self.advance(edit.step)
+            self.apply(edit)
+        self.advance(step)
+
+    def advance(self, to: int) -> None:
+        if to > self.step:
+            self.lab.advance(range(self.step, to))
+            self.step = to
+
+    def measure(self, extra: Mapping[str, float] | None = None) -> Row:
+        values = {**self.lab.measure(), **(extra or {})}
+        row = Row(self.step, {name: value if math.isfinite(value) else None for name, value in values.items()})
+        self.diverged = any(value is None and name.endswith("_loss") for name, value in row.values.items())
+        return row
+
+    def train(self, until: int, deadline: float) -> list[Row]:
+        """Take at least one step, and more up to `until` while there is time."""
+        rows: list[Row] = []
+        start = self.step, self.snapshot()
+        while self.step < until and not self.diverged:
+            began, before = time.perf_counter(), self.step
+            if began >= deadline and before > start[0]:
+                break
+            due = next_measurement(before, self.lab.measure_every)
+            self.advance(min(due, until, before + max(1, int((deadline - began) / self.step_seconds))))
+            self.step_seconds = max(1e-8, (time.perf_counter() - began) / (self.step - before))
+            if self.step == due:
+                rows.append(self.measure())
+        if not self.finite():
+            self.retreat(*start)
+            return [row for row in rows if row.step <= self.step]
+        return rows
+
+    def snapshot(self) -> dict[str, Tensor]:
+        return {name: tensor.detach().clone() for name, tensor in self.lab.state().items()}
+
+    def finite(self) -> bool:
+        # A sum in double precision cannot overflow, and is quicker than isfinite().all().
+        return all(math.isfinite(tensor.detach().sum(dtype=torch.float64)) for tensor in self.lab.state().values())
+
+    def retreat(self, good: int, state: dict[str, Tensor]) -> None:
+        """Bisect for the last finite state. NaN never heals, so that is the same wherever slices ended."""
+        bad = self.step
+        while True:
+            self.lab.load(state)
+            self.step = good
+            if bad - good <= 1:
+                break
+            self.advance((good + bad) // 2)
+            if self.finite():
+                good, state = self.step, self.snapshot()
+            else:
+                bad = self.step
+        self.diverged = True

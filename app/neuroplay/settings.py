@@ -1,0 +1,52 @@
+"""The server's options. Each is a flag of `neuroplay serve` and a variable NEUROPLAY_<OPTION>."""
+
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from platformdirs import user_data_path
+from pydantic import Field, HttpUrl, SecretStr, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+MAX_DEFAULT_WORKERS = 8  # each holds its own copy of torch
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="NEUROPLAY_", env_ignore_empty=True, frozen=True)
+
+    host: str = "127.0.0.1"
+    port: int = Field(8000, ge=0, le=65535)
+    data_dir: Path = user_data_path("neuroplay", appauthor=False)
+    workers: int | None = Field(None, ge=1, le=256)
+    no_browser: bool = False
+    public_url: HttpUrl | None = None
+    history: int = Field(2000, ge=1)
+    slice_deadline: float = Field(60, gt=0)
+    token: SecretStr | None = None
+
+    @field_validator("data_dir")
+    @classmethod
+    def expand(cls, path: Path) -> Path:
+        return path.expanduser().resolve()
+
+    @property
+    def worker_count(self) -> int:
+        from joblib import cpu_count  # unlike os.cpu_count, it heeds cgroup quotas and affinity
+
+        return self.workers or min(int(cpu_count()), MAX_DEFAULT_WORKERS)
+
+    @property
+    def address_file(self) -> Path:
+        """Where a server notes its address, for commands that run beside it."""
+        return self.data_dir / "address"
+
+    @property
+    def prefix(self) -> str:
+        """The sub-path under which the site is served: empty, or like /playground."""
+        return urlsplit(str(self.public_url or "")).path.rstrip("/")
+
+    def address(self, port: int) -> str:
+        """Where a browser finds the site, without a closing slash."""
+        if self.public_url:
+            return str(self.public_url).rstrip("/")
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
+        return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

@@ -1,0 +1,39 @@
+"""What routes are handed: the runtime, the caller's workspace, the lab or run that the path names."""
+
+from typing import Annotated
+
+from fastapi import Depends, Path
+from starlette.requests import HTTPConnection
+
+from neuroplay.kit.lab import AnyLab
+from neuroplay.labs import find
+from neuroplay.runtime.live import LiveRun
+from neuroplay.runtime.runs import Runs
+
+
+async def runtime(connection: HTTPConnection) -> Runs:
+    runs: Runs = connection.app.state.runs
+    return runs
+
+
+async def caller(connection: HTTPConnection) -> str:
+    workspace: str = connection.state.workspace
+    return workspace
+
+
+Runtime = Annotated[Runs, Depends(runtime)]
+Workspace = Annotated[str, Depends(caller)]
+
+
+async def named_lab(lab: Annotated[str, Path(examples=["mlp"])], runs: Runtime) -> type[AnyLab]:
+    return find(runs.labs, lab)
+
+
+async def named_run(
+    id: Annotated[str, Path(description="The run's id.")], runs: Runtime, workspace: Workspace
+) -> LiveRun:
+    return await runs.get(workspace, id)
+
+
+NamedLab = Annotated[type[AnyLab], Depends(named_lab)]
+NamedRun = Annotated[LiveRun, Depends(named_run)]

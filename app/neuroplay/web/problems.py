@@ -1,0 +1,84 @@
+"""Errors as RFC 9457 problem details."""
+
+import json
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+
+from neuroplay.errors import NotFound, OverQuota, Refused, Unavailable, WrongState
+
+MEDIA_TYPE = "application/problem+json"
+STATUSES: dict[type[Exception], int] = {Refused: 422, NotFound: 404, WrongState: 409, OverQuota: 429, Unavailable: 503}
+MEANINGS = {
+    400: "The body is not text in UTF-8.",
+    401: "No valid key or cookie.",
+    403: "The Host or Origin is not this site's.",
+    404: "No such thing.",
+    409: "The run's status does not allow this.",
+    413: "The body is too large.",
+    422: "Refused input; `errors` names each field.",
+    429: "A quota is used up.",
+    503: "The store or a worker cannot do this now.",
+}
+
+
+class FieldError(BaseModel):
+    field: str
+    message: str
+
+
+class Problem(BaseModel):
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str = Field(description="What went wrong, and what to do.")
+    errors: list[FieldError] = []
+
+
+def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    return {status: {"description": MEANINGS[status], "content": content} for status in statuses}
+
+
+def details(status: int, detail: str, errors: Mapping[str, str] | None = None) -> dict[str, Any]:
+    fields = [{"field": field, "message": message} for field, message in (errors or {}).items()]
+    title = HTTPStatus(status).phrase
+    return {"type": "about:blank", "title": title, "status": status, "detail": detail, "errors": fields}
+
+
+def details_of(error: Exception) -> dict[str, Any]:
+    return details(STATUSES[type(error)], str(error), error.errors if isinstance(error, Refused) else None)
+
+
+def respond(body: dict[str, Any], headers: Mapping[str, str] | None = None) -> Response:
+    # json.dumps escapes what is not ASCII, so even a lone surrogate in a field's name can be echoed.
+    return Response(json.dumps(body), body["status"], headers, MEDIA_TYPE)
+
+
+def refusal(invalid: RequestValidationError) -> Refused:
+    errors: dict[str, str] = {}
+    for error in invalid.errors():
+        field, message = str(error["loc"][:2][-1]), error["msg"]
+        if error["type"] == "json_invalid":
+            field, message = "body", f"This is not valid JSON: {error['ctx']['error']} at character {field}"
+        elif field == "body":
+            message = "Send a JSON object, with the header Content-Type: application/json"
+        elif error["type"] == "extra_forbidden":
+            message = "There is no such field. A lab's settings go inside `params`"
+        errors.setdefault(field, f"{message}.")
+    return Refused(errors)
+
+
+def install(app: FastAPI) -> None:
+    async def handle(request: Request, error: Exception) -> Response:
+        if isinstance(error, HTTPException):
+            return respond(details(error.status_code, error.detail), error.headers)
+        return respond(details_of(refusal(error) if isinstance(error, RequestValidationError) else error))
+
+    for kind in (*STATUSES, RequestValidationError, HTTPException):
+        app.add_exception_handler(kind, handle)

@@ -1,0 +1,1 @@
+"""The networks, losses, update rules and toy data of neuroplay, in plain PyTorch."""
