@@ -63,7 +63,7 @@ def blobs(count: int, classes: int, g: Generator) -> tuple[Tensor, Tensor]:
 def spiral(count: int, classes: int, g: Generator) -> tuple[Tensor, Tensor]:
     """One arm for each class. Two arms make 1.75 turns; more make fewer, and so stay as far apart."""
     label = torch.arange(count) % classes
-    along = uniform(count, 0.05, 1, g)
+    along = ((torch.arange(count) + uniform(count, 1, 2, g)) / (count + 1)) ** 0.6  # about evenly along the arm
     return polar(5.3 * along, math.tau * (3.5 * along + label) / classes), label
 
 

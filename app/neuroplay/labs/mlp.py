@@ -65,7 +65,7 @@ class MlpParams(Params):
         ("x", "y"), "Inputs", "What the network is told about a point.",
         group="Model", labels=FEATURE_LABELS, min_length=1, max_length=len(FEATURES))
     hidden: tuple[Width, ...] = setting(
-        (8, 8, 6), "Hidden layers", "The number of neurons in each hidden layer.",
+        (8, 8, 8), "Hidden layers", "The number of neurons in each hidden layer.",
         group="Model", max_length=MAX_LAYERS)
     activation: Activation = setting(
         "tanh", "Activation", "The function that each hidden neuron applies to its weighted sum.",
@@ -86,7 +86,7 @@ class MlpParams(Params):
     clip: float = setting(
         0.0, "Gradient clipping", "The greatest length of the gradient; 0 is no limit.",
         group="Training", live=True, log_from=1e-3, ge=0, le=100)
-    steps: int = steps(4000)
+    steps: int = steps(3000)
 
     l2: float = setting(
         0.0, "L2 penalty", "Adds λ/2 times the sum of squared weights to the loss, which keeps weights small.",
@@ -164,7 +164,7 @@ PRESETS = (
         Claim(at_least={"val_accuracy": 0.95})),
     Preset(
         "bumps", "Regression", "The network predicts a height instead of a class.",
-        {"dataset": "bumps", "hidden": [10, 8], "schedule": "cosine", "learning_rate": 0.02},
+        {"dataset": "bumps", "hidden": [12, 8], "schedule": "cosine", "learning_rate": 0.02},
         Claim(at_most={"val_loss": 0.005})),
     Preset(
         "too-small", "Too small", "Two neurons draw two lines, and two lines cannot enclose a disc.",

@@ -1,0 +1,36 @@
+export const base = document.documentElement.dataset.base ?? "";
+
+export class Problem extends Error {
+  /** @param {{status: number, detail: string, errors?: {field: string, message: string}[]}} body */
+  constructor({ status, detail, errors = [] }) {
+    super(detail);
+    this.status = status;
+    /** @type {Record<string, string>} */
+    this.fields = Object.fromEntries(errors.map(({ field, message }) => [field, message]));
+  }
+}
+
+const UNREACHABLE = { status: 0, detail: "The server cannot be reached. Check that it is running, and try again." };
+
+/**
+ * @param {string} method
+ * @param {string} path
+ * @param {object} [body]
+ * @returns {Promise<any>}
+ */
+export async function call(method, path, body) {
+  const request = { method, headers: { "content-type": "application/json" }, body: JSON.stringify(body) };
+  const response = await fetch(`${base}/api${path}`, request).catch(() => null);
+  if (response?.ok) return response.status === 204 ? null : response.json();
+  const explained = response?.headers.get("content-type") === "application/problem+json";
+  throw new Problem(explained ? await response?.json() : UNREACHABLE);
+}
+
+/**
+ * A handler for `catch`: a missing thing gives null, and any other failure goes on.
+ * @param {unknown} error
+ */
+export function unlessMissing(error) {
+  if (error instanceof Problem && error.status === 404) return null;
+  throw error;
+}

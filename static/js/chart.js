@@ -1,0 +1,191 @@
+// One chart of metrics against the step, with ghosts of earlier runs and a mark at each live edit.
+
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import uPlot from "uplot";
+import { count, number, percent, settings } from "./format.js";
+import { html, useCell } from "./ui.js";
+import { useSize } from "./views/canvas.js";
+import { palette } from "./views/palette.js";
+
+/** @import {Experiment} from "./experiment.js" */
+/** @import {Edit, Metric} from "./types.js" */
+
+export const GHOST_DASHES = [[], [6, 3], [2, 2], [9, 3, 2, 3], [12, 5], [1, 5]];
+const REDRAW_MS = 60; // the eye follows a growing curve at this rate, and the stage gets the time
+
+/**
+ * An exponential moving average.
+ * @param {(number | null)[]} values
+ */
+function smoothed(values) {
+  let mean = NaN;
+  return values.map((value) => {
+    if (value === null) return null;
+    mean = Number.isNaN(mean) ? value : 0.88 * mean + 0.12 * value;
+    return mean;
+  });
+}
+
+/**
+ * @param {uPlot} plot
+ * @param {Edit[]} edits
+ * @param {string} colour
+ */
+function drawMarks(plot, edits, colour) {
+  const { ctx, bbox } = plot;
+  const size = 4 * devicePixelRatio;
+  ctx.save();
+  ctx.fillStyle = colour;
+  for (const x of new Set(edits.map(({ step }) => Math.round(plot.valToPos(step, "x", true))))) {
+    ctx.globalAlpha = 0.25;
+    ctx.fillRect(x, bbox.top, 1, bbox.height);
+    ctx.globalAlpha = 1;
+    ctx.fill(new Path2D(`M${x - size} ${bbox.top}h${2 * size}l${-size} ${1.5 * size}z`));
+  }
+  ctx.restore();
+}
+
+/** @param {{title: string, metrics: Metric[], experiment: Experiment, lit: number}} props */
+export function Chart({ title, metrics, experiment, lit }) {
+  const curves = useCell(experiment.feed.curves);
+  const edits = useCell(experiment.feed.edits).filter(({ step }) => step > 0);
+  const ghosts = useCell(experiment.ghosts);
+  const colours = useCell(palette);
+  const [log, setLog] = useState(false);
+  const [smooth, setSmooth] = useState(false);
+  const [hover, setHover] = useState(/** @type {{step: number, reach: number} | null} */ (null));
+  const [box, { width, height }] = useSize();
+  const state = useRef({ plot: /** @type {uPlot | null} */ (null), edits, timer: 0, drawnAt: 0 }).current;
+  const share = metrics.every((metric) => metric.share);
+  const ghosted = metrics[Math.min(1, metrics.length - 1)].id;
+  const ids = metrics.map(({ id }) => id).join();
+  state.edits = edits;
+
+  const draw = () => {
+    const lines = [...ghosts.map((ghost) => ghost.curves[ghosted]), ...metrics.map(({ id }) => curves[id])];
+    const tables = lines.map((line) => {
+      const values = (line?.value ?? []).map((value) => (log && value !== null && value <= 0 ? null : value));
+      return /** @type {uPlot.AlignedData} */ ([line?.step ?? [], smooth ? smoothed(values) : values]);
+    });
+    state.plot?.setData(uPlot.join(tables));
+    state.drawnAt = performance.now();
+  };
+
+  useLayoutEffect(() => {
+    if (!box.current || !width) return;
+    const axis = { stroke: colours.muted, font: `10px ${colours.font}`, ticks: { show: false }, gap: 3 };
+    const grid = { stroke: colours.line, width: 1 };
+    const line = { spanGaps: true, points: { show: false } };
+    const thousands = (/** @type {number} */ step) =>
+      step >= 1e6 ? `${step / 1e6}M` : step >= 1e3 ? `${step / 1e3}k` : step;
+    const yLabel = (/** @type {number | null} */ y) =>
+      y === null ? "" : share ? `${Math.round(100 * y)}%` : number(y);
+    /** @type {uPlot.Range.Function} */
+    const yRange = (_, low, high) => {
+      if (low === null) return log ? [0.01, 1] : [0, 1];
+      if (log) return uPlot.rangeLog(low, high, 10, true);
+      if (share) return [Math.min(0.5, Math.floor(4 * low) / 4), 1.005];
+      return [Math.min(0, 1.05 * low), high > 0 ? 1.05 * high : low < 0 ? 0.95 * high : 1];
+    };
+    /** @type {uPlot.Options} */
+    const options = {
+      width,
+      height,
+      padding: [6, 10, 0, 0],
+      legend: { show: false },
+      cursor: { y: false, drag: { x: false, y: false }, points: { show: false } },
+      scales: {
+        x: { time: false, range: (_, __, last) => [0, Math.max(last ?? 0, 50)] },
+        y: { distr: log ? 3 : 1, range: yRange },
+      },
+      axes: [
+        {
+          ...axis,
+          grid: { show: false },
+          size: 18,
+          space: 45,
+          values: (_, steps) => steps.map((s) => (s ? thousands(s) : "step 0")),
+        },
+        {
+          ...axis,
+          grid,
+          size: 40,
+          space: 22,
+          values: (_, ys) => ys.map(yLabel),
+          ...(log && { splits: decades, filter: (_, ys) => ys }),
+        },
+      ],
+      series: [
+        {},
+        ...ghosts.map((_, i) => ({
+          ...line,
+          stroke: i === lit ? colours.ink : colours.ghost,
+          width: i === lit ? 2 : 1.25,
+          dash: GHOST_DASHES[i].map((length) => length * devicePixelRatio),
+        })),
+        ...metrics.map((_, i) => ({ ...line, stroke: colours.curves[i], width: 1.75 })),
+      ],
+      hooks: {
+        draw: [(plot) => drawMarks(plot, state.edits, colours.ink)],
+        setCursor: [
+          (plot) => {
+            const left = plot.cursor.left ?? -1;
+            setHover(left < 0 ? null : { step: plot.posToVal(left, "x"), reach: plot.posToVal(6, "x") });
+          },
+        ],
+      },
+    };
+    const plot = new uPlot(options, undefined, box.current);
+    state.plot = plot;
+    state.drawnAt = 0;
+    return () => plot.destroy();
+  }, [width, height, log, ghosts, lit, colours, ids]);
+
+  useLayoutEffect(() => {
+    const wait = state.drawnAt + REDRAW_MS - performance.now();
+    if (wait <= 0) return draw();
+    state.timer = setTimeout(draw, wait);
+    return () => clearTimeout(state.timer);
+  }, [curves, edits.length, smooth, width, height, log, ghosts, lit, colours, ids]);
+
+  /** @param {string} id */
+  const reading = (id) => {
+    const { step = [], value = [] } = curves[id] ?? {};
+    const at = hover ? step.findLastIndex((s) => s <= hover.step) : step.length - 1;
+    return { step: step[at], text: (share ? percent : number)(value[at]) };
+  };
+  const near = hover && edits.findLast(({ step }) => Math.abs(step - hover.step) <= hover.reach);
+  const edited =
+    near &&
+    (experiment.lab.actions.find(({ id }) => id === near.action)?.title ??
+      settings(experiment.lab.params, near.values));
+  const summary = metrics.map(({ id, title }) => `${title} ${reading(id).text}`).join(", ");
+  return html`<section class="card chart" data-chart=${title} data-marks=${edits.length} aria-label=${title}>
+    <header>
+      <h2>${title}</h2>
+      ${!share && html`<button type="button" class="toggle" aria-pressed=${log} onClick=${() => setLog(!log)}>Log</button>`}
+      <button type="button" class="toggle" aria-pressed=${smooth} onClick=${() => setSmooth(!smooth)}>Smooth</button>
+    </header>
+    <ul class="readings">
+      ${metrics.map(
+        (metric, i) => html`<li title=${metric.description}><i style=${{ background: colours.curves[i] }} />
+          ${metric.title} <b>${reading(metric.id).text}</b></li>`,
+      )}
+    </ul>
+    <div class="plot" ref=${box} role="img" aria-label="${title} against the step. ${summary}." />
+    ${hover && html`<div class="at">step ${count(near?.step ?? reading(metrics[0].id).step ?? 0)}${edited && ` · ${edited}`}</div>`}
+  </section>`;
+}
+
+/**
+ * A handful of powers of ten, however many the range spans.
+ * @param {uPlot} _
+ * @param {number} __
+ * @param {number} low
+ * @param {number} high
+ */
+function decades(_, __, low, high) {
+  const [first, last] = [low, high].map((value) => Math.round(Math.log10(value)));
+  const stride = Math.max(1, Math.ceil((last - first) / 4));
+  return Array.from({ length: Math.floor((last - first) / stride) + 1 }, (_, i) => 10 ** (first + i * stride));
+}

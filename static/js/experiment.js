@@ -1,0 +1,303 @@
+// What the lab page does: it keeps a run on the server in line with the settings on the page.
+
+import { readAddress, writeAddress } from "./address.js";
+import { call, Problem, unlessMissing } from "./api.js";
+import { Feed } from "./feed.js";
+import { defaults, differing, same } from "./format.js";
+import { Cell } from "./ui.js";
+
+/** @import {Curves, Lab, Run, Values} from "./types.js" */
+/** @typedef {{id: string, params: Values, curves: Curves}} Ghost */
+
+const MAX_GHOSTS = 6;
+
+/** @param {Run | null} run */
+export const isActive = (run) => run?.status === "queued" || run?.status === "running";
+
+/** @param {Run} run */
+const isOver = (run) => ["stopped", "diverged", "failed"].includes(run.status);
+
+export class Experiment {
+  feed = new Feed();
+  ghosts = new Cell(/** @type {Ghost[]} */ ([]));
+  hidden = new Cell(/** @type {string[]} */ ([]));
+  problem = new Cell(/** @type {Problem | null} */ (null));
+  /** The options of each view and the question of each probe. */
+  inputs = new Cell(/** @type {Record<string, Values>} */ ({}));
+  #queue = Promise.resolve();
+  #pending = 0;
+  /** The params that the server last agreed to. @type {Values} */
+  #agreed = {};
+  /** Whether this page made the run. One that it merely opened is never paused or deleted unasked. */
+  #own = false;
+  #addressTimer = 0;
+
+  /** @param {Lab} lab */
+  constructor(lab) {
+    this.lab = lab;
+    this.params = new Cell(defaults(lab.params));
+    this.speed = new Cell(lab.pace);
+    const features = [...lab.views, ...lab.probes];
+    this.inputs.set(Object.fromEntries(features.map(({ id, input }) => [id, defaults(input)])));
+    this.feed.run.listeners.add(() => this.#adoptEdits());
+    addEventListener("popstate", () => this.open());
+  }
+
+  /** Show what the address and the history entry say: the same run if it still exists, else a new one like it. */
+  open() {
+    clearTimeout(this.#addressTimer);
+    const address = readAddress(this.lab, `${location.hash.slice(1)}&${location.search.slice(1)}`);
+    const state = history.state ?? {};
+    this.#do(async () => {
+      this.hidden.set(address.hidden);
+      const id = state.run ?? address.run;
+      const found = id && (await call("GET", `/runs/${encodeURIComponent(id)}`).catch(unlessMissing));
+      if (found?.lab === this.lab.id) {
+        if (found.id !== this.feed.run.value?.id) await this.#leave();
+        this.#follow(found, Boolean(state.own));
+      } else {
+        await this.#startFrom(address.params, address.play);
+      }
+      if (state.ghosts) this.ghosts.set(await loadGhosts(state.ghosts));
+      this.#remember("replaceState");
+      if (address.run && !found) throw new Problem({ status: 404, detail: "That run is gone; this is a new one." });
+    });
+  }
+
+  /**
+   * A link may hold anything. Whatever the server refuses falls back to its default, and the page says so.
+   * @param {Values} params
+   * @param {boolean} play
+   */
+  async #startFrom(params, play) {
+    try {
+      await this.#start(params, play);
+    } catch (error) {
+      if (!(error instanceof Problem) || error.status !== 422) throw error;
+      const plain = defaults(this.lab.params);
+      const mended = { ...params, ...Object.fromEntries(Object.keys(error.fields).map((name) => [name, plain[name]])) };
+      await this.#startFrom(same(mended, params) ? plain : mended, false);
+      this.problem.set(error);
+    }
+  }
+
+  /** @param {Values} changes */
+  set(changes) {
+    const { properties } = this.lab.params;
+    const cleared = Object.keys(differing(changes, this.params.value)).flatMap((n) => properties[n]["x-clears"] ?? []);
+    const resets = Object.fromEntries(cleared.map((name) => [name, properties[name].default]));
+    this.params.set({ ...this.params.value, ...resets, ...changes });
+    this.#do(() => this.#reconcile());
+  }
+
+  /**
+   * Train from the start with these params, as a preset or a lesson's link asks.
+   * @param {Values} params
+   */
+  load(params) {
+    this.params.set(params);
+    this.#do(() => this.#replace(params, true));
+  }
+
+  reset() {
+    this.#do(() => this.#replace(this.params.value, false));
+  }
+
+  toggle() {
+    this.#do(async () => {
+      const run = this.feed.run.value;
+      if (!run || isOver(run) || this.feed.trouble.value === "deleted") return this.#replace(this.params.value, true);
+      if (run.status === "finished") return this.#edit({ steps: this.#moreSteps(run) });
+      await this.#control(isActive(run) ? "pause" : "resume");
+    });
+  }
+
+  step() {
+    this.#do(() => this.#control("step"));
+  }
+
+  stop() {
+    this.#do(() => this.#control("stop"));
+  }
+
+  /** @param {number | null} speed */
+  setSpeed(speed) {
+    this.speed.set(speed);
+    this.#do(async () => {
+      if (this.feed.run.value?.speed !== this.speed.value)
+        await this.#request("PATCH", "", { speed: this.speed.value });
+    });
+  }
+
+  /**
+   * @param {string} action
+   * @param {Values} values
+   */
+  act(action, values) {
+    this.#do(() => this.#request("POST", `/actions/${action}`, values));
+  }
+
+  /**
+   * @param {string} feature
+   * @param {Values} changes
+   */
+  ask(feature, changes) {
+    this.inputs.set({ ...this.inputs.value, [feature]: { ...this.inputs.value[feature], ...changes } });
+  }
+
+  /**
+   * Jobs run one after another, so quick clicks cannot overtake each other.
+   * @param {() => Promise<unknown>} job
+   */
+  #do(job) {
+    if (!this.#pending++) this.problem.set(null);
+    this.#queue = this.#queue.then(job).then(
+      () => void this.#pending--,
+      (error) => {
+        this.#pending--;
+        if (this.feed.run.value) this.params.set(this.#agreed);
+        if (error instanceof Problem) this.problem.set(error);
+        else reportError(error);
+      },
+    );
+  }
+
+  /**
+   * @param {string} method
+   * @param {string} path
+   * @param {object} [body]
+   */
+  async #request(method, path, body) {
+    const before = this.feed.run.value;
+    if (!before) return;
+    const run = await call(method, `/runs/${before.id}${path}`, body);
+    // The socket may have told of something later already.
+    if (run.step >= (this.feed.run.value?.step ?? 0)) this.feed.run.set(run);
+  }
+
+  /** @param {string} verb */
+  async #control(verb) {
+    await this.#request("POST", `/${verb}`).catch((error) => {
+      if (error.status !== 409) throw error; // it ended just as the button was pressed, which the page shows
+    });
+  }
+
+  /** @param {Run} run */
+  #moreSteps(run) {
+    const field = this.lab.params.properties.steps;
+    return Math.min(run.step + Math.min(run.step, field.default), field.maximum ?? Infinity);
+  }
+
+  async #reconcile() {
+    const run = this.feed.run.value;
+    const wanted = this.params.value;
+    const changes = differing(wanted, this.#agreed);
+    const fields = Object.keys(changes).map((name) => this.lab.params.properties[name]);
+    if (!run || !fields.length) return;
+    const live = fields.every((field) => field["x-live"]) && !isOver(run) && !(changes.steps < run.step);
+    if (live && (run.status !== "finished" || "steps" in changes)) return this.#edit(changes);
+    if (live && fields.every((field) => field["x-widget"] === "stage")) {
+      return this.#edit({ ...changes, steps: this.#moreSteps(run) });
+    }
+    await this.#replace(wanted, run.status !== "paused");
+  }
+
+  /** @param {Values} changes */
+  async #edit(changes) {
+    const shown = this.params.value;
+    await this.#request("PATCH", "", { params: changes });
+    const later = differing(this.params.value, shown); // set while the request was under way
+    this.#agreed = { ...this.#agreed, ...changes };
+    this.params.set({ ...this.params.value, ...changes, ...later });
+    clearTimeout(this.#addressTimer); // browsers limit how often the address may change
+    this.#addressTimer = setTimeout(() => this.#remember("replaceState"), 150);
+  }
+
+  /** Another tab or a script may edit the run too. */
+  #adoptEdits() {
+    const params = this.feed.run.value?.params;
+    if (this.#pending || !params || same(params, this.#agreed)) return;
+    this.#agreed = params;
+    this.params.set(params);
+  }
+
+  /**
+   * @param {Values} params
+   * @param {boolean} play
+   */
+  async #replace(params, play) {
+    clearTimeout(this.#addressTimer);
+    const before = this.#agreed;
+    if (this.feed.run.value) this.#remember("replaceState");
+    await this.#start(params, play).catch(async (error) => {
+      if (!play || error.status !== 422) throw error;
+      await this.#start(params, false); // it may be fit to look at, though not yet to train
+    });
+    this.#remember(same(before, this.#agreed) ? "replaceState" : "pushState");
+  }
+
+  /**
+   * @param {Values} params
+   * @param {boolean} play
+   */
+  async #start(params, play) {
+    const shown = this.params.value;
+    const run = await call("POST", "/runs", { lab: this.lab.id, params, speed: this.speed.value, paused: !play });
+    const old = this.feed.run.value;
+    if (old && this.feed.position.value.step > 0) {
+      const ghost = { id: old.id, params: this.#agreed, curves: this.feed.curves.value };
+      this.ghosts.set([ghost, ...this.ghosts.value].slice(0, MAX_GHOSTS));
+    }
+    const leaving = this.#leave();
+    const later = differing(this.params.value, shown);
+    this.#follow(run, true);
+    this.params.set({ ...run.params, ...later });
+    await leaving;
+  }
+
+  /** Set the present run aside: paused if it has anything to show, else removed. */
+  async #leave() {
+    const run = this.feed.run.value;
+    if (!run || !this.#own) return;
+    const untouched = run.status === "paused" && run.step === 0 && !run.name && !this.feed.edits.value.length;
+    const ignore = () => null; // it may have ended, or been deleted, in the meantime
+    if (untouched) await call("DELETE", `/runs/${run.id}`).catch(ignore);
+    else if (isActive(run)) await call("POST", `/runs/${run.id}/pause`).catch(ignore);
+  }
+
+  /**
+   * @param {Run} run
+   * @param {boolean} own
+   */
+  #follow(run, own) {
+    this.#own = own;
+    this.#agreed = run.params;
+    this.params.set(run.params);
+    this.speed.set(run.speed);
+    this.feed.follow(run);
+  }
+
+  /** @param {"pushState" | "replaceState"} how */
+  #remember(how) {
+    const state = { run: this.feed.run.value?.id, own: this.#own, ghosts: this.ghosts.value.map(({ id }) => id) };
+    history[how](state, "", writeAddress(this.lab, this.#agreed, this.hidden.value));
+  }
+
+  clearGhosts() {
+    this.ghosts.set([]);
+    this.#remember("replaceState");
+  }
+}
+
+/**
+ * @param {string[]} ids
+ * @returns {Promise<Ghost[]>}
+ */
+async function loadGhosts(ids) {
+  const load = async (/** @type {string} */ id) => {
+    const [{ params }, curves] = await Promise.all([call("GET", `/runs/${id}`), call("GET", `/runs/${id}/metrics`)]);
+    return { id, params, curves };
+  };
+  const ghosts = await Promise.all(ids.map((id) => load(id).catch(unlessMissing)));
+  return ghosts.filter((ghost) => ghost !== null);
+}

@@ -1,0 +1,65 @@
+// The form of a lab's params. The main ones show; the rest fold away.
+
+import { useState } from "preact/hooks";
+import { html, useCell } from "../ui.js";
+import { Control } from "./control.js";
+
+/** @import {Experiment} from "../experiment.js" */
+/** @import {Field, Values} from "../types.js" */
+
+/**
+ * @param {Field} field
+ * @param {Values} values
+ */
+export const applies = (field, values) =>
+  Object.entries(field["x-when"] ?? {}).every(([other, choices]) => choices.includes(values[other]));
+
+/**
+ * @param {Experiment} experiment
+ * @param {string} name
+ */
+export function hasControl({ lab, params, hidden }, name) {
+  const field = lab.params.properties[name];
+  return (
+    Boolean(field) && field["x-widget"] !== "stage" && !hidden.value.includes(name) && applies(field, params.value)
+  );
+}
+
+/** @param {{experiment: Experiment}} props */
+export function Settings({ experiment }) {
+  const { lab } = experiment;
+  const params = useCell(experiment.params);
+  const errors = useCell(experiment.problem)?.fields ?? {};
+  const [unfolded, setUnfolded] = useState(false);
+  useCell(experiment.hidden);
+  // `steps` and `seed` are inherited, and so come first in the schema, but they matter least.
+  const { steps, seed, ...own } = lab.params.properties;
+  const fields = Object.entries({ ...own, steps, seed }).filter(([name]) => hasControl(experiment, name));
+  const shown = fields.filter(([name, field]) => unfolded || field["x-main"] || name in errors);
+  const folded = fields.filter(([, field]) => !field["x-main"]);
+  const groups = [...new Set(shown.map(([, field]) => field["x-group"]))];
+  return html`<div class="card settings" role="group" aria-label="Settings">
+    <div class="groups">
+      ${groups.map(
+        (group) => html`<fieldset key=${group}>
+          <legend>${group}</legend>
+          ${shown
+            .filter(([, field]) => field["x-group"] === group)
+            .map(
+              ([name, field]) => html`<${Control} key=${name} id=${name} field=${field} value=${params[name]}
+                error=${errors[name]} thumbnails=${lab.thumbnails[name]} eager=${field["x-live"] && name !== "steps"}
+                onChange=${(/** @type {unknown} */ value) => experiment.set({ [name]: value })} />`,
+            )}
+        </fieldset>`,
+      )}
+    </div>
+    <footer>
+      ${
+        folded.length > 0 &&
+        html`<button type="button" class="small" aria-expanded=${unfolded} onClick=${() => setUnfolded(!unfolded)}>
+          ${unfolded ? "Fewer settings" : `${folded.length} more settings`}</button>`
+      }
+      <span title="A live setting acts on the run as it goes. Any other starts a new run."><i class="live" /> live</span>
+    </footer>
+  </div>`;
+}

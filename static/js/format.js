@@ -1,0 +1,74 @@
+/** @import {Field, Schema, Values} from "./types.js" */
+
+/** @param {number} value */
+export const count = (value) => Math.floor(value).toLocaleString("en");
+
+/**
+ * @param {number | null | undefined} value
+ * @param {number} [digits]
+ */
+export function number(value, digits = 3) {
+  if (value == null || !Number.isFinite(value)) return "–";
+  const size = Math.abs(value);
+  const text = size && (size < 1e-3 || size >= 1e5) ? value.toExponential(1) : `${Number(value.toPrecision(digits))}`;
+  return text.replace("e+", "e").replace(/^-/, "−");
+}
+
+/** @param {number | null | undefined} value */
+export const percent = (value) => (value == null ? "–" : `${(100 * value).toFixed(1)}%`);
+
+/** @param {string} text */
+export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+/**
+ * @param {Field} field
+ * @param {string} choice
+ */
+export const choiceLabel = (field, choice) => field["x-labels"]?.[choice] ?? capital(`${choice}`);
+
+/**
+ * A setting with its value, in a few words.
+ * @param {Field} field
+ * @param {any} value
+ * @returns {string}
+ */
+export function setting(field, value) {
+  if (field["x-widget"] === "stage") return `${field.title}: ${value.length}`;
+  const word = (/** @type {any} */ item) => {
+    if (typeof item === "object") return Object.values(item).join("/");
+    return typeof item === "string" && (field.enum || field.items?.enum) ? choiceLabel(field, item) : `${item}`;
+  };
+  return `${field.title}: ${Array.isArray(value) ? value.map(word).join(", ") || "none" : word(value)}`;
+}
+
+/**
+ * @param {unknown} a
+ * @param {unknown} b
+ */
+export const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
+
+/**
+ * @param {Schema} schema
+ * @returns {Values}
+ */
+export const defaults = (schema) =>
+  Object.fromEntries(Object.entries(schema.properties).map(([name, field]) => [name, field.default]));
+
+/**
+ * The entries of `values` that `others` does not share.
+ * @param {Values} values
+ * @param {Values} others
+ * @returns {Values}
+ */
+export const differing = (values, others) =>
+  Object.fromEntries(Object.entries(values).filter(([name, value]) => !same(value, others[name])));
+
+/**
+ * @param {Schema} schema
+ * @param {Values} values
+ */
+export const settings = (schema, values) =>
+  Object.entries(values)
+    .filter(([name]) => name in schema.properties)
+    .map(([name, value]) => setting(schema.properties[name], value))
+    .join(" · ");

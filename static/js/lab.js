@@ -1,0 +1,84 @@
+// The lab page: controls on the left, the stage in the middle, curves on the right.
+
+import { render } from "preact";
+import { readAddress } from "./address.js";
+import { Curves } from "./curves.js";
+import { Experiment } from "./experiment.js";
+import { Settings } from "./form/settings.js";
+import { defaults, differing } from "./format.js";
+import { Notices } from "./notices.js";
+import { Panel } from "./panel.js";
+import { Transport } from "./transport.js";
+import { element, html, useCell } from "./ui.js";
+
+/** @import {Lab} from "./types.js" */
+
+/** @type {Lab} */
+const lab = JSON.parse(element("description").textContent ?? "");
+const experiment = new Experiment(lab);
+
+function Presets() {
+  const params = useCell(experiment.params);
+  if (useCell(experiment.hidden).includes("presets")) return null;
+  return html`<div class="chips" role="group" aria-label="Presets">
+    ${lab.presets.map((preset) => {
+      const whole = { ...defaults(lab.params), ...preset.params };
+      const current = Object.keys(differing(whole, params)).every((name) => name === "steps");
+      return html`<button type="button" class="chip" title=${preset.description} aria-pressed=${current}
+        onClick=${() => experiment.load(whole)}>${preset.title}</button>`;
+    })}
+  </div>`;
+}
+
+function Bench() {
+  const features = [...lab.views, ...lab.probes];
+  const row = (/** @type {string[]} */ ...places) =>
+    features
+      .filter(({ place }) => places.includes(place))
+      .map((feature) => html`<${Panel} key=${feature.id} feature=${feature} experiment=${experiment} />`);
+  return html`
+    <${Transport} experiment=${experiment} />
+    <div class="stage">
+      <div class="row upper">${row("stage", "beside")}</div>
+      <div class="row lower">${row("below")}</div>
+    </div>
+    <${Settings} experiment=${experiment} />
+    <div class="results">
+      <${Curves} experiment=${experiment}><${Notices} experiment=${experiment} /><//>
+    </div>`;
+}
+
+addEventListener("keydown", (event) => {
+  const target = /** @type {HTMLElement} */ (event.target);
+  if (event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented) return;
+  if (target.closest("textarea, select, dialog, input:not([type=range], [type=radio], [type=checkbox])")) return;
+  if (element("bench").getBoundingClientRect().bottom < innerHeight / 2) return; // the lesson is being read
+  // Space presses a control that was reached by keyboard, but not one that was merely clicked last.
+  if (event.key === " " && !(byKeyboard && target.closest("button, summary, [type=checkbox]"))) {
+    event.preventDefault();
+    if (target.closest("button, summary, [type=checkbox]")) target.blur();
+    if (!event.repeat) experiment.toggle();
+  } else if (event.key === ".") experiment.step();
+  else if (event.key === "r" && !event.repeat) experiment.reset();
+});
+
+let byKeyboard = true;
+addEventListener("pointerdown", () => {
+  byKeyboard = false;
+});
+addEventListener("keyup", ({ key }) => {
+  byKeyboard ||= key === "Tab";
+});
+
+element("lesson").addEventListener("click", (event) => {
+  const link = /** @type {HTMLElement} */ (event.target).closest("a[href^='#']");
+  if (!(link instanceof HTMLAnchorElement) || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  experiment.load(readAddress(lab, link.hash.slice(1)).params);
+  scrollTo({ top: 0 });
+});
+
+element("bench").replaceChildren();
+render(html`<${Presets} />`, element("presets"));
+render(html`<${Bench} />`, element("bench"));
+experiment.open();

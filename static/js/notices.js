@@ -1,0 +1,75 @@
+// What is going on, in words: trouble with the connection, refusals, diagnoses and results.
+
+import { useEffect, useState } from "preact/hooks";
+import { base } from "./api.js";
+import { hasControl } from "./form/settings.js";
+import { defaults, differing, number, percent } from "./format.js";
+import { html, useCell } from "./ui.js";
+
+/** @import {Experiment} from "./experiment.js" */
+/** @import {Children, Lab, Run} from "./types.js" */
+
+/**
+ * @param {"bad" | "warning" | "good" | "plain"} tone
+ * @param {Children} content
+ */
+const notice = (tone, content) => html`<p class="notice ${tone}">${content}</p>`;
+
+/**
+ * @param {Lab} lab
+ * @param {Run} run
+ */
+function result(lab, run) {
+  const finals = lab.metrics.filter(({ id, final }) => final && id in run.metrics);
+  const words = finals.map(
+    ({ id, share }) => `${id.replaceAll("_", " ")} ${(share ? percent : number)(run.metrics[id])}`,
+  );
+  return notice("good", html`<b>Finished${words.length ? ":" : "."}</b> ${words.join(", ")}`);
+}
+
+/** @param {{experiment: Experiment}} props */
+export function Notices({ experiment }) {
+  const { lab, feed } = experiment;
+  const run = useCell(feed.run);
+  const trouble = useCell(feed.trouble);
+  const problem = useCell(experiment.problem);
+  const [waited, setWaited] = useState(false);
+  const waiting = !run || run.status === "queued" || !Object.keys(run.metrics).length;
+  useEffect(() => {
+    setWaited(false);
+    const timer = waiting ? setTimeout(() => setWaited(true), 800) : 0;
+    return () => clearTimeout(timer);
+  }, [waiting, run?.id]);
+
+  const notices = [];
+  if (problem?.status === 401 || trouble === "signed-out") {
+    notices.push(
+      notice("bad", html`You are not signed in, so nothing can train. <a href="${base}/signin">Sign in</a>`),
+    );
+  } else if (trouble === "reconnecting") {
+    notices.push(notice("warning", "The connection is lost. Reconnecting; nothing of the run will be missing."));
+  } else if (trouble === "deleted") {
+    notices.push(notice("warning", "This run has been deleted. Press Reset for a new one with the same settings."));
+  } else if (problem) {
+    // A refused setting is explained at its control, if it has one.
+    const stray = Object.entries(problem.fields).filter(([name]) => !hasControl(experiment, name));
+    if (!Object.keys(problem.fields).length) notices.push(notice("bad", problem.message));
+    notices.push(...stray.map(([, message]) => notice("bad", message)));
+  }
+  if (run?.status === "failed")
+    notices.push(notice("bad", html`<b>The run failed.</b> ${run.error} Press Again to retry.`));
+  for (const { id, message, fix } of run?.diagnoses ?? []) {
+    const lead = id === "diverged" && html`<b>Diverged after step ${run?.step}. </b>`;
+    notices.push(notice(lead ? "bad" : "warning", html`${lead}${message} <b>${fix}</b>`));
+  }
+  if (run?.status === "finished") notices.push(result(lab, run));
+  if (!notices.length && waited && waiting && run?.epoch !== 0) notices.push(notice("plain", "Waiting for a worker…"));
+  if (!notices.length && run) {
+    const preset = lab.presets.find(
+      ({ params }) => !Object.keys(differing({ ...defaults(lab.params), ...params }, run.params)).length,
+    );
+    const hint = run.status === "paused" && html`Press <b>Play</b> to ${run.step ? "go on" : "train"}.`;
+    if (preset || hint) notices.push(notice("plain", html`${preset?.description} ${hint}`));
+  }
+  return html`<div class="notices" aria-live="polite">${notices}</div>`;
+}

@@ -1,0 +1,69 @@
+// Play, pause, step, stop and reset, the speed, and how far the run has got.
+
+import { isActive } from "./experiment.js";
+import { count, number } from "./format.js";
+import { Share } from "./share.js";
+import { element, html, Icon, inputOf, useCell } from "./ui.js";
+
+/** @import {Experiment} from "./experiment.js" */
+
+const SPEEDS = [1, 2, 5, 10, 20, 50, 100, 200, 400, 800, 1500, 3000, 10000, null];
+
+/** @param {{experiment: Experiment}} props */
+function Speed({ experiment }) {
+  const speed = useCell(experiment.speed);
+  const notch = SPEEDS.findIndex((value) => value === null || (speed !== null && value >= speed));
+  const words = speed === null ? "flat out" : `${speed < 1 ? number(speed) : count(speed)} steps/s`;
+  return html`<label class="speed">
+    <span class="label">Speed <output>${words}</output></span>
+    <input type="range" min="0" max=${SPEEDS.length - 1} value=${notch} aria-label="Speed" aria-valuetext=${words}
+      onInput=${(/** @type {Event} */ event) => experiment.setSpeed(SPEEDS[inputOf(event).valueAsNumber])} />
+  </label>`;
+}
+
+/** @param {{experiment: Experiment}} props */
+function Progress({ experiment }) {
+  const { step, epoch } = useCell(experiment.feed.position);
+  const run = useCell(experiment.feed.run);
+  const trouble = useCell(experiment.feed.trouble);
+  const steps = run?.params.steps ?? experiment.params.value.steps;
+  const status = trouble ?? (run?.status === "paused" && !step ? "ready" : (run?.status ?? "loading"));
+  return html`
+    <div class="counter"><span class="label">Step</span><b id="step">${count(step)}</b></div>
+    <div class="counter" hidden=${epoch === null && step > 0}><span class="label">Epoch</span><b>${count(epoch ?? 0)}</b></div>
+    <div class="timeline">
+      <span class="label"><span id="status" class="status" data-status=${status} role="status">${status}</span>
+        <span>${count(steps)} steps</span></span>
+      <progress max=${steps} value=${step} aria-label="Steps done" />
+    </div>`;
+}
+
+/** @param {{experiment: Experiment}} props */
+export function Transport({ experiment }) {
+  const run = useCell(experiment.feed.run);
+  const playing = isActive(run);
+  const open = playing || run?.status === "paused";
+  const word = playing ? "Pause" : run?.status === "finished" ? "More" : open || !run ? "Play" : "Again";
+  const showLesson = () => {
+    element("lesson").scrollIntoView();
+    element("lesson").focus({ preventScroll: true });
+  };
+  return html`<div class="transport" role="group" aria-label="Training">
+    <div class="buttons">
+      <button type="button" class="round" aria-label="Reset" title="Reset (R)" onClick=${() => experiment.reset()}>
+        <${Icon} name="reset" /></button>
+      <button type="button" id="play" class="primary play" title=${word === "More" ? "Train for longer (Space)" : `${word} (Space)`}
+        onClick=${() => experiment.toggle()}><${Icon} name=${playing ? "pause" : "play"} />${word}</button>
+      <button type="button" class="round" aria-label="Step" title="One step (.)" disabled=${!open}
+        onClick=${() => experiment.step()}><${Icon} name="step" /></button>
+      <button type="button" class="round" aria-label="Stop" title="End this run" disabled=${!open}
+        onClick=${() => experiment.stop()}><${Icon} name="stop" /></button>
+    </div>
+    <${Progress} experiment=${experiment} />
+    <${Speed} experiment=${experiment} />
+    <div class="extras">
+      <button type="button" onClick=${showLesson}>Lesson</button>
+      <${Share} experiment=${experiment} />
+    </div>
+  </div>`;
+}

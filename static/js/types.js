@@ -1,0 +1,50 @@
+// The API's JSON, as /docs describes it.
+
+/**
+ * @typedef {Record<string, any>} Values
+ * @typedef {import("preact").ComponentChildren} Children
+ *
+ * @typedef {{
+ *   type?: string, title: string, description: string, default: any, enum?: string[], items?: Field,
+ *   minimum?: number, maximum?: number, minItems?: number, maxItems?: number, maxLength?: number,
+ *   "x-group"?: string, "x-main"?: boolean, "x-live"?: boolean, "x-log-from"?: number,
+ *   "x-when"?: Record<string, any[]>, "x-labels"?: Record<string, string>, "x-clears"?: string[],
+ *   "x-widget"?: string,
+ * }} Field
+ * @typedef {{properties: Record<string, Field>}} Schema
+ * @typedef {{id: string, title: string, caption: string, place: string, input: Schema,
+ *   controls: Record<string, string>}} Feature
+ * @typedef {{id: string, title: string, description: string, chart: string | null, final: boolean,
+ *   share: boolean}} Metric
+ * @typedef {{id: string, title: string, description: string, params: Values}} Preset
+ * @typedef {{id: string, title: string, params: Schema, presets: Preset[], metrics: Metric[], views: Feature[],
+ *   probes: Feature[], actions: Feature[], pace: number | null,
+ *   thumbnails: Record<string, Record<string, View>>}} Lab
+ *
+ * @typedef {{id: string, message: string, fix: string}} Diagnosis
+ * @typedef {{id: string, lab: string, name: string | null, status: string, step: number, epoch: number | null,
+ *   params: Values, speed: number | null, metrics: Record<string, number | null>, diagnoses: Diagnosis[],
+ *   error: string | null, created: string, seconds: number}} Run
+ * @typedef {Record<string, {step: number[], value: (number | null)[]}>} Curves
+ * @typedef {{step: number, values: Values, action: string | null}} Edit
+ *
+ * @typedef {{dtype: "int8" | "float32", shape: number[], scale: number, data: string}} Packed
+ * @typedef {{label: string, xy: Packed, values: Packed, held_out: boolean}} Points
+ * @typedef {{kind: "plane", description: string, extent: number, axes: string[], classes: string[],
+ *   field: Packed | null, points: Points[], lines: Packed | null}} Plane
+ * @typedef {{label: string, nodes: {id: string, label: string, on: boolean}[], maps: Packed, peaks: number[],
+ *   weights: Packed | null, biases: Packed | null}} GraphLayer
+ * @typedef {{kind: "graph", description: string, layers: GraphLayer[], parameters: number}} Graph
+ * @typedef {{kind: "bars", description: string, labels: string[], values: (number | null)[],
+ *   scale: "probability" | "signed" | "log"}} Bars
+ * @typedef {Plane | Graph | Bars} View
+ * @typedef {{view?: View, error?: string, step?: number, edits?: number}} Frame
+ */
+
+/**
+ * What every kind of view is given. Without an experiment it is a bare picture, as on the home page.
+ * @template V
+ * @typedef {{view: V, feature?: Feature, experiment?: import("./experiment.js").Experiment}} ViewProps
+ */
+
+export {};

@@ -1,0 +1,166 @@
+// Drawing a plane: the coloured background, then lines, then points.
+
+import { unpack } from "./arrays.js";
+import { bitmap } from "./canvas.js";
+import { signedColour } from "./palette.js";
+
+/** @import {Packed, Plane} from "../types.js" */
+/** @import {Palette} from "./palette.js" */
+/** @typedef {{left: number, side: number, extent: number}} Square */
+
+/**
+ * @param {Square} square
+ * @param {number} x
+ * @param {number} y
+ * @returns {[number, number]}
+ */
+export const toScreen = ({ left, side, extent }, x, y) => [
+  left + (side * (1 + x / extent)) / 2,
+  (side * (1 - y / extent)) / 2,
+];
+
+/**
+ * @param {Square} square
+ * @param {{x: number, y: number}} at
+ */
+export const toPlane = ({ left, side, extent }, { x, y }) => ({
+  x: extent * ((2 * (x - left)) / side - 1),
+  y: extent * (1 - (2 * y) / side),
+});
+
+/**
+ * @param {Packed} field
+ * @param {Palette} colours
+ * @param {boolean} discrete show only which answer wins; the field is then interpolated first, for a clean edge
+ */
+function shade(field, colours, discrete) {
+  const levels = unpack(field);
+  const [channels, side] = field.shape;
+  const size = discrete ? Math.max(side, 384) : side;
+  const area = side * side;
+  const places = Array.from({ length: size }, (_, i) =>
+    Math.max(0, Math.min(side - 1.001, ((i + 0.5) * side) / size - 0.5)),
+  );
+  /** @type {(channel: number, row: number, column: number) => number} */
+  const level = discrete
+    ? (channel, row, column) => {
+        const [v, u] = [places[row] % 1, places[column] % 1];
+        const i = channel * area + Math.floor(places[row]) * side + Math.floor(places[column]);
+        return (
+          (1 - v) * ((1 - u) * levels[i] + u * levels[i + 1]) +
+          v * ((1 - u) * levels[i + side] + u * levels[i + side + 1])
+        );
+      }
+    : (channel, row, column) => levels[channel * area + row * side + column];
+  return bitmap(`field-${size}`, size, size, (pixels) => {
+    for (let row = 0, i = 0; row < size; row++) {
+      for (let column = 0; column < size; column++, i++) {
+        let best = level(0, row, column);
+        if (channels === 1) {
+          pixels[i] = colours.signedWash[127 + (discrete ? 127 * Math.sign(best) : best)];
+          continue;
+        }
+        let winner = 0;
+        let second = 0;
+        for (let channel = 1; channel < channels; channel++) {
+          const value = level(channel, row, column);
+          second = Math.max(second, Math.min(best, value));
+          if (value > best) [winner, best] = [channel, value];
+        }
+        pixels[i] = colours.classWashes[winner][discrete ? 127 : best - second];
+      }
+    }
+  });
+}
+
+/**
+ * @param {CanvasRenderingContext2D} context
+ * @param {Plane} view
+ * @param {Square} square
+ * @param {Palette} colours
+ * @param {{discrete: boolean, heldOut: boolean}} options
+ */
+export function drawPlane(context, view, square, colours, { discrete, heldOut }) {
+  const { left, side } = square;
+  context.save();
+  context.beginPath();
+  context.rect(left, 0, side, side);
+  context.clip();
+  context.fillStyle = colours.zero;
+  context.fillRect(left, 0, side, side);
+  if (view.field) context.drawImage(shade(view.field, colours, discrete), left, 0, side, side);
+  if (view.lines) {
+    const xy = unpack(view.lines);
+    const [lines, vertices] = view.lines.shape;
+    Object.assign(context, { strokeStyle: colours.ghost, lineWidth: 0.6, globalAlpha: 0.7 });
+    for (let line = 0, i = 0; line < lines; line++) {
+      context.beginPath();
+      for (let vertex = 0; vertex < vertices; vertex++, i += 2) context.lineTo(...toScreen(square, xy[i], xy[i + 1]));
+      context.stroke();
+    }
+    context.globalAlpha = 1;
+  }
+  for (const points of view.points.filter(({ held_out }) => heldOut || !held_out)) {
+    const [xy, values] = [unpack(points.xy), unpack(points.values)];
+    const radius = Math.max(1, Math.min(4.2, side / 90) * (values.length > 800 ? 0.65 : 1));
+    for (let i = 0; i < values.length; i++) {
+      const colour = view.classes.length ? colours.classes[values[i]] : signedColour(colours, values[i]);
+      const [x, y] = toScreen(square, xy[2 * i], xy[2 * i + 1]);
+      if (view.field) disc(context, x, y, radius + 0.9, points.held_out ? colours.ink : colours.surface);
+      disc(context, x, y, points.held_out ? radius - 0.3 : radius, colour);
+    }
+  }
+  context.restore();
+}
+
+/**
+ * @param {CanvasRenderingContext2D} context
+ * @param {number} x
+ * @param {number} y
+ * @param {number} radius
+ * @param {string} colour
+ */
+function disc(context, x, y, radius, colour) {
+  context.fillStyle = colour;
+  context.beginPath();
+  context.arc(x, y, radius, 0, 2 * Math.PI);
+  context.fill();
+}
+
+/**
+ * @param {CanvasRenderingContext2D} context
+ * @param {Plane} view
+ * @param {Square} square
+ * @param {Palette} colours
+ */
+export function drawAxes(context, { axes, extent }, square, colours) {
+  const stride = Math.ceil(extent / 3);
+  Object.assign(context, { fillStyle: colours.muted, font: `10px ${colours.font}`, textBaseline: "middle" });
+  for (let i = -Math.ceil(extent / stride) + 1; i * stride < extent; i++) {
+    const [x, y] = toScreen(square, i * stride, i * stride);
+    const text = `${i * stride}`.replace("-", "−");
+    context.textAlign = "center";
+    context.fillText(text, x, square.side + 9);
+    context.textAlign = "right";
+    context.fillText(text, square.left - 4, y);
+  }
+  context.fillText(axes[0], square.left + square.side, square.side + 8);
+  context.fillText(axes[1], square.left - 4, 5);
+}
+
+/**
+ * @param {CanvasRenderingContext2D} context
+ * @param {[number, number]} at
+ * @param {string} colour
+ * @param {string} halo
+ */
+export function drawCross(context, [x, y], colour, halo) {
+  const cross = new Path2D(`M${x - 8} ${y}h5m6 0h5M${x} ${y - 8}v5m0 6v5`);
+  for (const [strokeStyle, lineWidth] of [
+    [halo, 4],
+    [colour, 1.75],
+  ]) {
+    Object.assign(context, { strokeStyle, lineWidth, lineCap: "round" });
+    context.stroke(cross);
+  }
+}

@@ -1,0 +1,140 @@
+// The plane view. Controls: `paint` names a param of painted points, `probe` a probe that takes x and y.
+
+import { useState } from "preact/hooks";
+import { number, percent } from "../format.js";
+import { Brushes, stroke } from "../inputs/brush.js";
+import { html, useCell } from "../ui.js";
+import { unpack } from "./arrays.js";
+import { ARROWS, pointerAt, useCanvas, useSize } from "./canvas.js";
+import { ClassKey, SignedScale, Tip } from "./legend.js";
+import { palette } from "./palette.js";
+import { drawAxes, drawCross, drawPlane, toPlane, toScreen } from "./plane-drawing.js";
+
+/** @import {Tool} from "../inputs/brush.js" */
+/** @import {Plane as View, ViewProps} from "../types.js" */
+
+const MARGIN = 17;
+
+/**
+ * What lies under the pointer, in words.
+ * @param {View} view
+ * @param {{x: number, y: number}} at
+ * @param {boolean} heldOut
+ */
+function reading({ field, extent, classes, points }, { x, y }, heldOut) {
+  const lines = [];
+  if (field) {
+    const [channels, side] = field.shape;
+    const [row, column] = [-y, x].map((v) => Math.min(side - 1, Math.floor((side * (1 + v / extent)) / 2)));
+    const values = Array.from(
+      { length: channels },
+      (_, c) => unpack(field)[(c * side + row) * side + column] * field.scale,
+    );
+    const shares = channels === 1 ? [(1 - values[0]) / 2, (1 + values[0]) / 2] : values;
+    const best = shares.indexOf(Math.max(...shares));
+    const answer = classes.length
+      ? `${classes[best]} ${percent(shares[best]).replace(/\.\d/, "")}`
+      : number(values[0], 2);
+    lines.push(`(${x.toFixed(1)}, ${y.toFixed(1)}): ${answer}`);
+  }
+  for (const set of points.filter(({ held_out }) => heldOut || !held_out)) {
+    const [xy, values] = [unpack(set.xy), unpack(set.values)];
+    const i = values.findIndex((_, i) => Math.hypot(xy[2 * i] - x, xy[2 * i + 1] - y) < extent / 30);
+    if (i >= 0) return [...lines, `${set.label} point: ${classes[values[i]] ?? number(values[i], 2)}`];
+  }
+  return lines;
+}
+
+/** @param {ViewProps<View>} props */
+export function Plane({ view, feature, experiment }) {
+  const colours = useCell(palette);
+  const [box, size] = useSize();
+  const [discrete, setDiscrete] = useState(false);
+  const [heldOut, setHeldOut] = useState(false);
+  const [chosen, setTool] = useState(/** @type {Tool | null} */ (null));
+  const [pointer, setPointer] = useState(/** @type {{x: number, y: number, keys?: boolean} | null} */ (null));
+  const { paint, probe } = feature?.controls ?? {};
+  const paints = paint && !experiment?.hidden.value.includes(paint);
+  const empty = !view.field || view.points.every(({ xy }) => !xy.shape[0]);
+  const labels = view.classes.length ? view.classes : ["low", "high"];
+  const valid = typeof chosen === "number" && chosen >= labels.length ? 0 : chosen;
+  /** @type {Tool} */
+  const tool = paints ? (valid ?? (empty ? 0 : "probe")) : "probe";
+  const margin = feature && view.axes[0] ? MARGIN : 0;
+  const side = Math.max(0, Math.min(size.width, size.height) - margin);
+  const square = { left: margin, side, extent: view.extent };
+  const whole = { width: side + margin, height: side + margin };
+  const marked = probe ? experiment?.inputs.value[probe] : undefined;
+  const inside = (/** @type {{x: number, y: number}} */ { x, y }) => Math.max(Math.abs(x), Math.abs(y)) <= view.extent;
+
+  const canvas = useCanvas(
+    whole,
+    (context) => {
+      drawPlane(context, view, square, colours, { discrete, heldOut });
+      if (margin) drawAxes(context, view, square, colours);
+      if (marked && tool === "probe")
+        drawCross(context, toScreen(square, marked.x, marked.y), colours.ink, colours.surface);
+      if (pointer?.keys) drawCross(context, toScreen(square, pointer.x, pointer.y), colours.accent, colours.surface);
+    },
+    [view, colours, discrete, heldOut, marked, tool, pointer?.keys && pointer],
+  );
+
+  /**
+   * @param {{x: number, y: number}} at
+   * @param {boolean} dragging
+   */
+  const use = (at, dragging) => {
+    if (!experiment || !inside(at)) return;
+    const rounded = { x: Number(at.x.toFixed(2)), y: Number(at.y.toFixed(2)) };
+    if (tool !== "probe") {
+      setTool(tool);
+      stroke(experiment, paint, tool, rounded, view.extent, dragging);
+    } else if (probe) experiment.ask(probe, rounded);
+  };
+  const handlers = feature && {
+    onPointerDown: (/** @type {PointerEvent} */ event) =>
+      event.button === 0 && use(toPlane(square, pointerAt(event)), false),
+    onPointerMove: (/** @type {PointerEvent} */ event) => {
+      const at = toPlane(square, pointerAt(event));
+      setPointer(inside(at) ? at : null);
+      if (event.buttons === 1) use(at, true);
+    },
+    onPointerLeave: () => setPointer(null),
+    onBlur: () => setPointer(null),
+    onKeyDown: (/** @type {KeyboardEvent} */ event) => {
+      const { x, y } = pointer ?? { x: 0, y: 0 };
+      const arrow = ARROWS[event.key];
+      if (event.key === "Enter") use({ x, y }, false);
+      if (!arrow) return;
+      event.preventDefault();
+      const moved = { x: x + (arrow[0] * view.extent) / 15, y: y - (arrow[1] * view.extent) / 15, keys: true };
+      if (inside(moved)) setPointer(moved);
+    },
+  };
+  const lines = pointer ? reading(view, pointer, heldOut) : [];
+  const [tipX, tipY] = toScreen(square, pointer?.x ?? 0, pointer?.y ?? 0);
+  const holdsOut = view.points.some(({ held_out }) => held_out);
+  const large = feature && feature.place !== "below";
+  const [low, high] = view.classes.length ? view.classes : ["−1", "1"];
+  return html`<div class="plane" data-tool=${paint || probe ? tool : undefined}>
+    <div class="fit" ref=${box}>
+      <div class="square">
+        <canvas ref=${canvas} role="img" tabindex=${paint || probe ? 0 : undefined} ...${handlers}
+          aria-label="${view.description}${paint || probe ? " Arrow keys move a cursor; Enter clicks there." : ""}" />
+        ${lines.length > 0 && html`<${Tip} x=${tipX} y=${tipY} size=${whole}>${lines.map((line) => html`<div>${line}</div>`)}<//>`}
+        ${!view.points.some(({ xy }) => xy.shape[0]) && html`<p class="invitation">${feature ? "Pick a colour below, then click or drag here." : "✎"}</p>`}
+      </div>
+    </div>
+    ${
+      large &&
+      html`<div class="tools">
+          ${paints && html`<${Brushes} labels=${labels} tool=${tool} onTool=${setTool} experiment=${experiment} param=${paint} />`}
+          ${view.classes.length > 2 ? !paints && html`<${ClassKey} classes=${view.classes} />` : html`<${SignedScale} low=${low} high=${high} />`}
+        </div>
+        <div class="tools">
+          ${holdsOut && html`<label><input type="checkbox" checked=${heldOut} onChange=${() => setHeldOut(!heldOut)} /> Validation points</label>`}
+          ${view.field && html`<label><input type="checkbox" checked=${discrete} onChange=${() => setDiscrete(!discrete)} /> Discretise</label>`}
+        </div>`
+    }
+  </div>`;
+}
