@@ -12,12 +12,14 @@ from torch import Generator, Tensor
 
 EXTENT = 6.0
 
+UNIT = 3.0  # about the spread of a coordinate; inputs much larger than 1 would saturate the first layer
+
 FEATURES: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
-    "x": lambda x, y: x,
-    "y": lambda x, y: y,
-    "x2": lambda x, y: x * x,
-    "y2": lambda x, y: y * y,
-    "xy": lambda x, y: x * y,
+    "x": lambda x, y: x / UNIT,
+    "y": lambda x, y: y / UNIT,
+    "x2": lambda x, y: x * x / UNIT**2,
+    "y2": lambda x, y: y * y / UNIT**2,
+    "xy": lambda x, y: x * y / UNIT**2,
     "sin-x": lambda x, y: x.sin(),
     "sin-y": lambda x, y: y.sin(),
 }

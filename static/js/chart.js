@@ -75,7 +75,7 @@ export function Chart({ title, metrics, experiment, lit }) {
     if (!box.current || !width) return;
     const axis = { stroke: colours.muted, font: `10px ${colours.font}`, ticks: { show: false }, gap: 3 };
     const grid = { stroke: colours.line, width: 1 };
-    const line = { spanGaps: true, points: { show: false } };
+    const line = { spanGaps: true, points: { show: (/** @type {uPlot} */ plot) => plot.data[0].length === 1 } };
     const thousands = (/** @type {number} */ step) =>
       step >= 1e6 ? `${step / 1e6}M` : step >= 1e3 ? `${step / 1e3}k` : step;
     const yLabel = (/** @type {number | null} */ y) =>
@@ -84,7 +84,7 @@ export function Chart({ title, metrics, experiment, lit }) {
     const yRange = (_, low, high) => {
       if (low === null) return log ? [0.01, 1] : [0, 1];
       if (log) return uPlot.rangeLog(low, high, 10, true);
-      if (share) return [Math.min(0.5, Math.floor(4 * low) / 4), 1.005];
+      if (share) return [low < 0.4 ? 0 : 0.4, 1.005];
       return [Math.min(0, 1.05 * low), high > 0 ? 1.05 * high : low < 0 ? 0.95 * high : 1];
     };
     /** @type {uPlot.Options} */
@@ -102,9 +102,10 @@ export function Chart({ title, metrics, experiment, lit }) {
         {
           ...axis,
           grid: { show: false },
-          size: 18,
+          size: 20,
+          gap: 7,
           space: 45,
-          values: (_, steps) => steps.map((s) => (s ? thousands(s) : "step 0")),
+          values: (_, steps) => steps.map((s) => (s ? thousands(s) : "step")),
         },
         {
           ...axis,
@@ -155,10 +156,13 @@ export function Chart({ title, metrics, experiment, lit }) {
     return { step: step[at], text: (share ? percent : number)(value[at]) };
   };
   const near = hover && edits.findLast(({ step }) => Math.abs(step - hover.step) <= hover.reach);
+  const unedited = Object.fromEntries(
+    Object.entries(experiment.params.value).filter(([name]) => !(name in (near?.values ?? {}))),
+  );
   const edited =
     near &&
     (experiment.lab.actions.find(({ id }) => id === near.action)?.title ??
-      settings(experiment.lab.params, near.values));
+      settings(experiment.lab.params, near.values, unedited));
   const summary = metrics.map(({ id, title }) => `${title} ${reading(id).text}`).join(", ");
   return html`<section class="card chart" data-chart=${title} data-marks=${edits.length} aria-label=${title}>
     <header>

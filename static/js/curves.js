@@ -2,7 +2,7 @@
 
 import { useState } from "preact/hooks";
 import { Chart, GHOST_DASHES } from "./chart.js";
-import { differing, settings } from "./format.js";
+import { settings } from "./format.js";
 import { html, useCell } from "./ui.js";
 
 /** @param {{experiment: import("./experiment.js").Experiment, children: import("./types.js").Children}} props */
@@ -21,10 +21,8 @@ export function Curves({ experiment, children }) {
   const titles = [...new Set(drawn.map(({ chart }) => chart))];
 
   /** @param {import("./experiment.js").Ghost} ghost */
-  const label = (ghost) => {
-    const { steps, ...rest } = differing(ghost.params, run?.params ?? {});
-    return settings(lab.params, rest) || "The same settings";
-  };
+  const label = ({ params }) =>
+    settings(lab.params, params, { ...run?.params, steps: params.steps }) || "The same settings";
   return html`
     ${titles.map(
       (title) => html`<${Chart} key=${title} title=${title} metrics=${drawn.filter(({ chart }) => chart === title)}

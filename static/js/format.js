@@ -64,11 +64,20 @@ export const differing = (values, others) =>
   Object.fromEntries(Object.entries(values).filter(([name, value]) => !same(value, others[name])));
 
 /**
- * @param {Schema} schema
- * @param {Values} values
+ * @param {Field} field
+ * @param {Values} params
  */
-export const settings = (schema, values) =>
-  Object.entries(values)
-    .filter(([name]) => name in schema.properties)
-    .map(([name, value]) => setting(schema.properties[name], value))
+export const applies = (field, params) =>
+  Object.entries(field["x-when"] ?? {}).every(([other, choices]) => choices.includes(params[other]));
+
+/**
+ * In words, the settings among `params` that matter and that `others` does not share.
+ * @param {Schema} schema
+ * @param {Values} params
+ * @param {Values} others
+ */
+export const settings = ({ properties }, params, others) =>
+  Object.entries(differing(params, others))
+    .filter(([name]) => name in properties && applies(properties[name], { ...others, ...params }))
+    .map(([name, value]) => setting(properties[name], value))
     .join(" · ");

@@ -3,7 +3,7 @@
 import { render } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { base, call, Problem } from "./api.js";
-import { count, defaults, differing, number, percent, settings } from "./format.js";
+import { count, defaults, number, percent, settings } from "./format.js";
 import { element, html, inputOf } from "./ui.js";
 
 /** @import {Lab, Run} from "./types.js" */
@@ -31,7 +31,7 @@ function Row({ run, rename, remove }) {
   return html`<li class="card run" data-run=${run.id}>
     <div>
       <a href="${base}/labs/${run.lab}#run=${run.id}">${lab.title}</a>
-      <p>${settings(lab.params, differing(run.params, defaults(lab.params))) || "Default settings"}</p>
+      <p>${settings(lab.params, run.params, defaults(lab.params)) || "Default settings"}</p>
     </div>
     <div><span class="status" data-status=${run.status}>${run.status}</span><p>step ${count(run.step)} · ${when}</p></div>
     <div>${shown.map(({ id, share }) => html`<p>${id.replaceAll("_", " ")} <b>${(share ? percent : number)(run.metrics[id])}</b></p>`)}</div>

@@ -78,7 +78,7 @@ class MlpParams(Params):
 
     optimizer: training.Optimizer = training.optimizer("adam")
     learning_rate: float = training.learning_rate(0.01)
-    batch_size: int = training.batch_size(32, most=1024)
+    batch_size: int = training.batch_size(64, most=1024)
     momentum: float = setting(
         0.9, "Momentum", "The share of the last update that is carried into the next.",
         group="Training", live=True, when={"optimizer": ["momentum", "nesterov"]}, ge=0, le=0.999)
@@ -136,7 +136,7 @@ class Point(Input):
 class Depth(Input):
     back: int = setting(
         0, "Layers back", "0 is the last hidden layer, 1 the one before it, and so on back to the inputs.",
-        widget="number", ge=0, le=MAX_LAYERS)  # fmt: skip
+        ge=0, le=MAX_LAYERS)  # fmt: skip
 
 
 class Weight(Input):
@@ -181,7 +181,7 @@ PRESETS = (
         Claim(at_most={"val_accuracy": 0.7}, diagnosis="vanishing-gradient")),
     Preset(
         "diverge", "Diverge", "A learning rate just too high: each update overshoots by more than the last.",
-        {"dataset": "plane", "hidden": [], "optimizer": "sgd", "learning_rate": 0.21, "batch_size": 250},
+        {"dataset": "plane", "hidden": [], "optimizer": "sgd", "learning_rate": 1.9, "batch_size": 250},
         Claim(status="diverged", diagnosis="diverged")),
     Preset(
         "overfit", "Overfit", "A large network memorises sixty noisy points, and gets worse on new ones.",
@@ -318,7 +318,7 @@ class Mlp(Lab[MlpParams]):
 
     @view("Network", "stage", layers="hidden", inputs="features", weights="set-weight")
     def network(self) -> Graph:
-        """Each square maps one neuron over the plane. Lines are weights: click one to change it."""
+        """Each square is a neuron's map of the plane. Click a line to set its weight."""
         p = self.params
         side = 40 if sum(p.hidden) <= 32 else 28 if sum(p.hidden) <= 128 else 16
         grid = planes.pixels(side, EXTENT)
@@ -359,7 +359,7 @@ class Mlp(Lab[MlpParams]):
 
     @view("Prediction", "beside", paint="points", probe="point")
     def output(self) -> Plane:
-        """Dots are the data; the colour behind them is the network's answer."""
+        """Dots are data; behind them is the network's answer."""
         side = 128 if len(self.theta) < 400 else 96 if len(self.theta) < 3000 else 64
         field = self.predict(planes.pixels(side, EXTENT))
         if self.classes == 2:

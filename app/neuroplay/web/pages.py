@@ -21,6 +21,7 @@ FIRST_LAB = "mlp"
 
 router = APIRouter(include_in_schema=False)
 templates = Jinja2Templates(TEMPLATES)
+templates.env.policies["json.dumps_kwargs"] = {}  # Jinja would sort keys, and fields have an order
 
 
 def page(request: Request, name: str, status: int = 200, **context: Any) -> Response:

@@ -1,18 +1,11 @@
 // The form of a lab's params. The main ones show; the rest fold away.
 
 import { useState } from "preact/hooks";
+import { applies } from "../format.js";
 import { html, useCell } from "../ui.js";
 import { Control } from "./control.js";
 
 /** @import {Experiment} from "../experiment.js" */
-/** @import {Field, Values} from "../types.js" */
-
-/**
- * @param {Field} field
- * @param {Values} values
- */
-export const applies = (field, values) =>
-  Object.entries(field["x-when"] ?? {}).every(([other, choices]) => choices.includes(values[other]));
 
 /**
  * @param {Experiment} experiment

@@ -69,8 +69,12 @@ export function drawGraph(context, graph, columns, edges, colours, target) {
         context.globalAlpha = box === focus ? 1 : 0.55 * context.globalAlpha;
         context.strokeRect(box.x - 0.5, box.y - 0.5, box.size + 1, box.size + 1);
       }
-      if (i > 0) continue;
       context.globalAlpha = 1;
+      if (i === graph.layers.length - 1 && nodes.length > 1) {
+        context.fillStyle = colours.classes[n]; // which class an output stands for
+        context.fillRect(box.x + box.size + 1, box.y - 1, 5, box.size + 2);
+      }
+      if (i > 0) continue;
       context.fillStyle = nodes[n].on ? colours.ink : colours.muted;
       context.fillText(nodes[n].label, box.x - 6, box.y + box.size / 2);
     }

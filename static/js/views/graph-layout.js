@@ -19,7 +19,7 @@ const MAX_EDGES = 900;
  */
 export function layOut({ layers }, { width, height }) {
   const tall = height - HEAD;
-  const pitch = (width - LABELS) / (layers.length - 0.45);
+  const pitch = (width - LABELS - 6) / (layers.length - 0.45);
   const most = Math.min(60, 0.55 * pitch);
   return layers.map(({ nodes }, i) => {
     const cell = (/** @type {number} */ files) =>

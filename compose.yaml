@@ -1,0 +1,12 @@
+services:
+  neuroplay:
+    build: .
+    init: true
+    restart: unless-stopped
+    ports:
+      - "127.0.0.1:8000:8000"
+    volumes:
+      - data:/data
+
+volumes:
+  data:

@@ -1,0 +1,32 @@
+"""What a user does and sees on a lab page."""
+
+from playwright.sync_api import expect
+
+
+def run_of(page):
+    return f"/runs/{page.wait_for_function('() => history.state?.run').json_value()}"
+
+
+def reaches(page, status):
+    expect(page.locator("#status")).to_have_text(status)
+
+
+def type_in(page, field, text):
+    page.fill(f"#field-{field}", text)
+    page.keyboard.press("Enter")
+
+
+def drawing(page, view):
+    return page.locator(f"[data-view={view}] canvas").first.evaluate("canvas => canvas.toDataURL()")
+
+
+def drawn(page):
+    """Wait until every view has a picture."""
+    expect(page.locator("[data-view]").first).to_be_attached()
+    expect(page.locator("[data-view]:not([data-kind])")).to_have_count(0)
+
+
+def click_at(page, view, across, down):
+    canvas = page.locator(f"[data-view={view}] canvas").first
+    box = canvas.bounding_box()
+    canvas.click(position={"x": across * box["width"], "y": down * box["height"]})

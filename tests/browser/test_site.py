@@ -1,0 +1,68 @@
+from pathlib import Path
+
+import pytest
+from on_the_page import drawn, reaches, run_of
+from playwright.sync_api import expect
+
+from neuroplay.labs import catalogue
+
+AXE = Path(__file__).parents[2] / "node_modules/axe-core/axe.min.js"
+
+
+def serious_findings(page):
+    page.evaluate(AXE.read_text(encoding="utf-8"))
+    found = page.evaluate("axe.run({preload: false})")["violations"]
+    return [(v["id"], [n["html"] for n in v["nodes"]]) for v in found if v["impact"] in ("serious", "critical")]
+
+
+@pytest.mark.parametrize("lab", catalogue())
+def test_each_lab_opens_drawn_fits_a_laptop_and_a_phone_and_passes_axe(visit, lab):
+    page = visit(f"/labs/{lab}")
+    drawn(page)
+    for selector in ("#play", ".upper > .panel >> nth=0", ".chart >> nth=0", ".settings"):
+        expect(page.locator(selector)).to_be_in_viewport(ratio=1)
+    page.keyboard.press(".")
+    expect(page.locator("[data-view]").first).to_have_attribute("data-step", "1")
+    assert not page.locator(".notice.bad").count()
+    page.get_by_role("button", name="more settings").click()
+    for _ in ("light", "dark"):
+        assert not serious_findings(page)
+        page.click("#theme")
+    page.set_viewport_size({"width": 390, "height": 844})
+    page.wait_for_function("() => document.documentElement.scrollWidth <= 390")
+
+
+def test_the_home_page_shows_a_picture_that_the_lab_drew_and_needs_no_key(visit):
+    page = visit("/", signed_in=False)
+    expect(page.locator(".cover[data-lab=mlp][data-training=false] canvas")).to_be_visible(timeout=100_000)
+    assert not serious_findings(page)
+
+
+def test_the_history_names_opens_and_deletes_runs_and_names_stay_text(server, visit):
+    name = '<img src=x onerror="throw 1">'
+    doomed, run = server.start(params={"steps": 5}), server.start(preset="features", params={"steps": 20}, name=name)
+    server.wait(run)
+    page = visit("/runs")
+    rows = [page.locator(f"[data-run='{path.split('/')[-1]}']") for path in (run, doomed)]
+    expect(rows[0].get_by_label("Name")).to_have_value(name)
+    assert not serious_findings(page)
+    rows[1].get_by_role("button", name="Delete").click()
+    rows[1].get_by_role("button", name="Sure?").click()
+    expect(rows[1]).to_have_count(0)
+    assert server.api.get(f"/api{doomed}").status_code == 404
+    rows[0].get_by_label("Name").fill("Homework")
+    with page.expect_response(lambda response: response.request.method == "PATCH"):
+        page.keyboard.press("Enter")
+    rows[0].get_by_role("link").click()
+    reaches(page, "finished")
+    assert server.call("GET", run_of(page))["name"] == "Homework"
+
+
+def test_the_api_docs_work_offline_and_their_example_starts_a_run(visit):
+    page = visit("/docs")
+    operation = page.locator("#operations-Runs-create_run")
+    operation.click()
+    operation.get_by_role("button", name="Try it out").click()
+    with page.expect_response("**/api/runs") as answer:
+        operation.get_by_role("button", name="Execute").click()
+    assert answer.value.json()["preset"] == "spiral"

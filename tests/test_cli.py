@@ -1,0 +1,62 @@
+import json
+import subprocess
+import sys
+
+import httpx
+import pytest
+
+from driving import Driver
+from harness.server import clean_environment
+
+
+def neuroplay(*arguments, **variables):
+    command = [sys.executable, "-m", "neuroplay", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, env=clean_environment(**variables), timeout=100)
+
+
+def test_train_prints_the_run_and_nothing_else_as_json():
+    done = neuroplay(
+        "train", "mlp", "--preset", "features", "--json", "--set", "hidden=[3,2]", "--set", "activation=relu"
+    )
+    assert done.returncode == 0
+    expected = Driver(preset="features", hidden=[3, 2], activation="relu").finish().record
+    assert json.loads(done.stdout)["metrics"] == expected.metrics
+    assert "1500/1500" in done.stderr
+
+
+def test_train_explains_a_divergence_and_exits_with_1():
+    done = neuroplay("train", "mlp", "--preset", "diverge")
+    assert done.returncode == 1
+    assert "Lower the learning rate" in " ".join(done.stdout.split())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["train", "nope"], "Choose from: "),
+        (["train", "mlp", "--set", "learning_rate=fast"], "learning_rate: "),
+        (["train", "mlp", "--set", "learning_rate"], "KEY=VALUE"),
+        (["--port", "70000"], "port: "),
+    ],
+)
+def test_bad_input_gets_one_clear_line(arguments, words):
+    done = neuroplay(*arguments)
+    assert (done.returncode, len(done.stderr.splitlines())) == (2, 1)
+    assert words in done.stderr
+
+
+def test_labs_lists_and_describes():
+    assert "Multilayer" in neuroplay("labs").stdout
+    assert "learning_rate*" in neuroplay("labs", "mlp").stdout
+
+
+def test_token_finds_the_servers_key_and_address(server):
+    assert neuroplay("token", "--data-dir", server.data).stdout.strip() == server.key
+    link = neuroplay("token", "--link", NEUROPLAY_DATA_DIR=str(server.data)).stdout.strip()
+    assert httpx.get(link, trust_env=False).status_code == 303
+    assert neuroplay("token", NEUROPLAY_TOKEN="from-outside").stdout.strip() == "from-outside"
+
+
+def test_a_folder_or_a_port_in_use_is_refused(server, tmp_path):
+    assert "Another server is using" in neuroplay("--data-dir", server.data, "--port", 0).stderr
+    assert "Try another --port" in neuroplay("--data-dir", tmp_path, NEUROPLAY_PORT=str(server.port)).stderr
