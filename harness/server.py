@@ -13,6 +13,8 @@ import httpx
 import psutil
 from websockets.sync.client import ClientConnection, connect
 
+from neuroplay.settings import Settings
+
 T = TypeVar("T")
 
 
@@ -63,6 +65,11 @@ class Server:
         self.key = (self.data / "token").read_text().strip()
         self.auth = {"authorization": f"Bearer {self.key}"}
         self.api = httpx.Client(base_url=self.url, headers=self.auth, timeout=600, trust_env=False)
+
+    def all_workers_ready(self) -> None:
+        """They start one after another, and would disturb a measurement."""
+        given = int(self.command[self.command.index("--workers") + 1]) if "--workers" in self.command else None
+        eventually(lambda: self.api.get("/healthz").json().get("workers") == Settings(workers=given).worker_count)
 
     def children(self) -> list[psutil.Process]:
         return psutil.Process(self.process.pid).children(recursive=True)

@@ -2,15 +2,9 @@ import pytest
 from hypothesis import settings
 
 from harness.server import Server
-from neuroplay.runtime import worker
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
-
-
-@pytest.fixture(scope="session", autouse=True)
-def same_arithmetic_as_workers():
-    worker.prepare()
 
 
 @pytest.fixture(scope="session")

@@ -3,12 +3,16 @@
 import base64
 import dataclasses
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
 from neuroplay.labs import catalogue
 from neuroplay.runtime import worker
 from neuroplay.runtime.runs import make_ask, new_run
+
+# A thread of its own: workers flush denormals, which Hypothesis does not tolerate in the thread that draws floats.
+WORKER = ThreadPoolExecutor(1, initializer=worker.prepare)
 
 
 class Driver:
@@ -31,7 +35,7 @@ class Driver:
 
     def slice(self, until, seconds=1e6, asks=(), action=None, save=True):
         job = self.run.slice(min(until, self.run.goal), seconds, self.warm, asks, action)
-        outcome = worker.work(dataclasses.replace(job, save=save))
+        outcome = WORKER.submit(worker.work, dataclasses.replace(job, save=save)).result()
         self.run.apply(self.run.after(outcome), outcome)
         self.warm = True
         return outcome

@@ -1,7 +1,9 @@
 /** @import {Field, Schema, Values} from "./types.js" */
 
+const GROUPED = new Intl.NumberFormat("en");
+
 /** @param {number} value */
-export const count = (value) => Math.floor(value).toLocaleString("en");
+export const count = (value) => GROUPED.format(Math.floor(value));
 
 /**
  * @param {number | null | undefined} value

@@ -21,7 +21,7 @@ def gone(processes):
 
 def test_a_run_outlives_its_workers_with_the_same_numbers(tmp_path):
     with Server(tmp_path, "--workers", "2") as server:
-        eventually(lambda: server.api.get("/healthz").json() == {"workers": 2})
+        server.all_workers_ready()
         run = server.start(params=PARAMS, speed=500)
         eventually(lambda: server.call("GET", run)["step"] > 200)
         for worker in server.workers():

@@ -62,6 +62,32 @@ export function bitmap(slot, width, height, fill) {
 /** @type {Map<string, OffscreenCanvas>} */
 const scratch = new Map();
 
+/** @type {WeakMap<HTMLCanvasElement, {key: unknown[], layer: HTMLCanvasElement}>} */
+const kept = new WeakMap();
+
+/**
+ * Draw a layer of a canvas, from a copy for as long as `inputs` stay the same.
+ * @param {CanvasRenderingContext2D} context
+ * @param {unknown[]} inputs
+ * @param {(layer: CanvasRenderingContext2D) => void} draw
+ */
+export function drawKept(context, inputs, draw) {
+  const { width, height } = context.canvas;
+  const key = [width, height, ...inputs];
+  let copy = kept.get(context.canvas);
+  if (copy?.key.length !== key.length || copy.key.some((part, i) => part !== key[i])) {
+    copy = { key, layer: Object.assign(copy?.layer ?? document.createElement("canvas"), { width, height }) };
+    const layer = /** @type {CanvasRenderingContext2D} */ (copy.layer.getContext("2d"));
+    layer.setTransform(context.getTransform());
+    draw(layer);
+    kept.set(context.canvas, copy);
+  }
+  context.save();
+  context.resetTransform();
+  context.drawImage(copy.layer, 0, 0);
+  context.restore();
+}
+
 /**
  * Where a pointer is, from the top left corner of the element that listens.
  * @param {MouseEvent} event

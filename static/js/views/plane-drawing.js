@@ -1,7 +1,7 @@
 // Drawing a plane: the coloured background, then lines, then points.
 
 import { unpack } from "./arrays.js";
-import { bitmap } from "./canvas.js";
+import { bitmap, drawKept } from "./canvas.js";
 import { signedColour } from "./palette.js";
 
 /** @import {Packed, Plane} from "../types.js" */
@@ -100,6 +100,23 @@ export function drawPlane(context, view, square, colours, { discrete, heldOut })
     }
     context.globalAlpha = 1;
   }
+  if (view.field) {
+    // Over a field the points seldom move, and hundreds of discs cost more than one copy.
+    const key = [side, left, heldOut, view.extent, ...view.points.flatMap(({ xy, values }) => [xy.data, values.data])];
+    drawKept(context, [colours, ...key], (layer) => drawPoints(layer, view, square, colours, heldOut));
+  } else drawPoints(context, view, square, colours, heldOut);
+  context.restore();
+}
+
+/**
+ * @param {CanvasRenderingContext2D} context
+ * @param {Plane} view
+ * @param {Square} square
+ * @param {Palette} colours
+ * @param {boolean} heldOut
+ */
+function drawPoints(context, view, square, colours, heldOut) {
+  const { side } = square;
   for (const points of view.points.filter(({ held_out }) => heldOut || !held_out)) {
     const [xy, values] = [unpack(points.xy), unpack(points.values)];
     const radius = Math.max(1, Math.min(4.2, side / 90) * (values.length > 800 ? 0.65 : 1));
@@ -110,7 +127,6 @@ export function drawPlane(context, view, square, colours, { discrete, heldOut })
       disc(context, x, y, points.held_out ? radius - 0.3 : radius, colour);
     }
   }
-  context.restore();
 }
 
 /**
