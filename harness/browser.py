@@ -20,7 +20,8 @@ def chromium() -> Iterator[Browser]:
 
 
 def visitor(browser: Browser, server: Server, signed_in: bool = True, **options: Any) -> BrowserContext:
-    context = browser.new_context(**{"viewport": {"width": 1366, "height": 768}, "base_url": server.url} | options)
+    options.setdefault("viewport", {"width": 1366, "height": 768})
+    context = browser.new_context(base_url=server.url, **options)
     if signed_in:
         context.request.post("/signin", form={"key": server.key}, max_redirects=0)
     return context

@@ -11,7 +11,7 @@ from typing import Any, Self, TypeVar
 
 import httpx
 import psutil
-from websockets.sync.client import ClientConnection, connect
+from websockets.sync.client import connect
 
 from neuroplay.settings import Settings
 
@@ -92,6 +92,6 @@ class Server:
     def wait(self, run: str) -> Any:
         return self.call("GET", f"{run}?wait=590")
 
-    def stream(self, run: str, query: str = "", **options: Any) -> ClientConnection:
+    def stream(self, run: str, query: str = "", **options: Any) -> Any:
         options = {"additional_headers": self.auth, "max_size": None, "proxy": None, "close_timeout": 0.2} | options
         return connect(f"ws://127.0.0.1:{self.port}/api{run}/stream{query}", **options)

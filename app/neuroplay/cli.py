@@ -19,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-DataDir = Annotated[Path | None, typer.Option(help="Where runs and the owner's key are kept.")]
+DataDir = Annotated[Path | None, typer.Option(help="Where runs, datasets and the owner's key are kept.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
@@ -42,6 +42,7 @@ def serve(
         str | None, typer.Option(help="The address that users see: the allowed Host, Origin and sub-path.")
     ] = None,
     history: Annotated[int | None, typer.Option(help="How many unnamed runs are kept. Default: 2000.")] = None,
+    mirror: Annotated[str | None, typer.Option(help="A folder or address with a sub-folder for each dataset.")] = None,
     slice_deadline: Annotated[
         float | None, typer.Option(help="Seconds after which a silent worker is replaced. Default: 60.")
     ] = None,
@@ -61,8 +62,10 @@ def train(
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A setting; JSON, or else text.")
     ] = None,
     as_json: AsJson = False,
+    data_dir: DataDir = None,
 ) -> None:
     """Train one run here, without a server. Exits with 0 only if it finishes."""
+    configured(data_dir=data_dir).share()
     values = dict(map(assignment, assignments or []))
     from neuroplay import terminal
     from neuroplay.labs import catalogue, find
@@ -123,6 +126,32 @@ def token(
         print(Keys(key).link(address))
     else:
         print(key)
+
+
+data = typer.Typer(help="Datasets that have to be downloaded.", no_args_is_help=True)
+app.add_typer(data, name="data")
+
+
+@data.command()
+def fetch(
+    name: Annotated[str, typer.Argument(help="mnist, fashion-mnist, cifar-10, shakespeare or text8.")],
+    source: Annotated[
+        str | None, typer.Option("--from", metavar="DIR_OR_URL", help="Where its files are, if not at its home.")
+    ] = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Download a dataset and check its hash. An interrupted download goes on where it stopped."""
+    settings = configured(data_dir=data_dir)
+    settings.share()
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from neuroplay.datasets import downloads
+
+    with Progress(console=Console(stderr=True), transient=True) as progress:
+        task = progress.add_task(name, total=downloads.find(name).megabytes * 1e6)
+        downloads.fetch(name, source or settings.mirror_of(name), lambda count: progress.advance(task, count))
+    print(f"{name} is in {downloads.folder(name)}")
 
 
 def main() -> None:

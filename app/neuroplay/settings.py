@@ -1,5 +1,6 @@
 """The server's options. Each is a flag of `neuroplay serve` and a variable NEUROPLAY_<OPTION>."""
 
+import os
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -14,13 +15,14 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="NEUROPLAY_", env_ignore_empty=True, frozen=True)
 
     host: str = "127.0.0.1"
-    port: int = Field(8000, ge=0, le=65535)
+    port: int = Field(default=8000, ge=0, le=65535)
     data_dir: Path = user_data_path("neuroplay", appauthor=False)
-    workers: int | None = Field(None, ge=1, le=256)
+    workers: int | None = Field(default=None, ge=1, le=256)
     no_browser: bool = False
     public_url: HttpUrl | None = None
-    history: int = Field(2000, ge=1)
-    slice_deadline: float = Field(60, gt=0)
+    history: int = Field(default=2000, ge=1)
+    slice_deadline: float = Field(default=60, gt=0)
+    mirror: str | None = None
     token: SecretStr | None = None
 
     @field_validator("data_dir")
@@ -34,6 +36,10 @@ class Settings(BaseSettings):
 
         return self.workers or min(int(cpu_count()), MAX_DEFAULT_WORKERS)
 
+    def share(self) -> None:
+        """Let the datasets, in this process and in the workers that it starts, find the same folder."""
+        os.environ["NEUROPLAY_DATA_DIR"] = str(self.data_dir)
+
     @property
     def address_file(self) -> Path:
         """Where a server notes its address, for commands that run beside it."""
@@ -43,6 +49,9 @@ class Settings(BaseSettings):
     def prefix(self) -> str:
         """The sub-path under which the site is served: empty, or like /playground."""
         return urlsplit(str(self.public_url or "")).path.rstrip("/")
+
+    def mirror_of(self, dataset: str) -> str | None:
+        return self.mirror and f"{self.mirror.rstrip('/')}/{dataset}"
 
     def address(self, port: int) -> str:
         """Where a browser finds the site, without a closing slash."""

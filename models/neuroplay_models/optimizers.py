@@ -19,6 +19,7 @@ class Rates(NamedTuple):
     t: int = 1  # the number of this update, from 1
     momentum: float = 0.9
     weight_decay: float = 0.0
+    beta1: float = 0.9  # Adam's own momentum
 
 
 Rule = Callable[[Tensor, Tensor, Memory, Rates], tuple[Tensor, Memory]]
@@ -55,7 +56,7 @@ def rmsprop(w: Tensor, g: Tensor, memory: Memory, rates: Rates) -> tuple[Tensor,
 
 def adam(w: Tensor, g: Tensor, memory: Memory, rates: Rates) -> tuple[Tensor, Memory]:
     """A running mean of gradients over their running root mean square."""
-    beta1, beta2 = 0.9, 0.999
+    beta1, beta2 = rates.beta1, 0.999
     m = memory.m.lerp(g, 1 - beta1)
     v = memory.v.lerp(g * g, 1 - beta2)
     m_hat = m / (1 - beta1**rates.t)  # both means start at zero; this undoes that bias

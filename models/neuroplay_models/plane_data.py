@@ -103,6 +103,19 @@ def bumps(count: int, classes: int, g: Generator) -> tuple[Tensor, Tensor]:
     return points, torch.exp(-(points[:, None] - centres).square().sum(dim=2) / 3) @ signs
 
 
+MODE_SPREAD = 0.15  # the standard deviation of each cloud of a mixture
+MIXTURES = {
+    "ring": polar(4.2, math.tau * torch.arange(8) / 8),
+    "grid": torch.cartesian_prod(*[torch.linspace(-4.4, 4.4, 5)] * 2),
+    "pair": torch.tensor([[-2.5, 1.5], [2.5, -1.5]]),
+}
+
+
+def mixture(centres: Tensor, count: int, g: Generator) -> Tensor:
+    """Equally many points around each centre."""
+    return centres[torch.arange(count) % len(centres)] + MODE_SPREAD * torch.randn(count, 2, generator=g)
+
+
 Source = Callable[[int, int, Generator], tuple[Tensor, Tensor]]
 
 

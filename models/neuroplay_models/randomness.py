@@ -1,11 +1,13 @@
 """Random numbers that depend on (seed, stream, block) alone.
 
-Nothing here touches torch's global generator or remembers how far it has got, so a run draws the same
+Nothing here depends on torch's global generator or remembers how far it has got, so a run draws the same
 numbers wherever it is interrupted, and a change to one stream (dropout) leaves the others (data) alone.
 """
 
 import hashlib
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 from torch import Tensor
@@ -13,9 +15,23 @@ from torch import Tensor
 BLOCK = 16_384  # about how many numbers are drawn at a time; a draw per step would cost more than the step
 
 
+def key(seed: int, stream: str, block: int) -> int:
+    return int.from_bytes(hashlib.blake2b(f"{seed}/{stream}/{block}".encode(), digest_size=7).digest(), "little")
+
+
 def generator(seed: int, stream: str, block: int = 0) -> torch.Generator:
-    digest = hashlib.blake2b(f"{seed}/{stream}/{block}".encode(), digest_size=7).digest()
-    return torch.Generator().manual_seed(int.from_bytes(digest, "little"))
+    return torch.Generator().manual_seed(key(seed, stream, block))
+
+
+@contextmanager
+def seeded(seed: int, stream: str, block: int = 0) -> Iterator[None]:
+    """Lend the global generator, which torch.nn's initialisers and dropout use, and put it back afterwards."""
+    before = torch.get_rng_state()
+    torch.default_generator.manual_seed(key(seed, stream, block))
+    try:
+        yield
+    finally:
+        torch.set_rng_state(before)
 
 
 class Batches:

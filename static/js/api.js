@@ -1,10 +1,11 @@
 export const base = document.documentElement.dataset.base ?? "";
 
 export class Problem extends Error {
-  /** @param {{status: number, detail: string, errors?: {field: string, message: string}[]}} body */
-  constructor({ status, detail, errors = [] }) {
+  /** @param {{status: number, detail: string, download?: string, errors?: {field: string, message: string}[]}} body */
+  constructor({ status, detail, download, errors = [] }) {
     super(detail);
     this.status = status;
+    this.download = download;
     /** @type {Record<string, string>} */
     this.fields = Object.fromEntries(errors.map(({ field, message }) => [field, message]));
   }

@@ -2,7 +2,7 @@
 
 import { useState } from "preact/hooks";
 import { Chart, GHOST_DASHES } from "./chart.js";
-import { settings } from "./format.js";
+import { number, percent, settings } from "./format.js";
 import { html, useCell } from "./ui.js";
 
 /** @param {{experiment: import("./experiment.js").Experiment, children: import("./types.js").Children}} props */
@@ -30,6 +30,14 @@ export function Curves({ experiment, children }) {
     )}
     <div class="remarks" tabindex="0" role="region" aria-label="Messages and earlier runs">
       ${children}
+      <ul class="figures">
+        ${lab.metrics
+          .filter(({ id, chart, final }) => !chart && !final && run && id in run.metrics)
+          .map(
+            ({ id, title, description, share }) =>
+              html`<li title=${description}>${title} <b>${(share ? percent : number)(run?.metrics[id])}</b></li>`,
+          )}
+      </ul>
       ${
         ghosts.length > 0 &&
         html`<section class="ghosts">

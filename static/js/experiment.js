@@ -22,8 +22,12 @@ export class Experiment {
   ghosts = new Cell(/** @type {Ghost[]} */ ([]));
   hidden = new Cell(/** @type {string[]} */ ([]));
   problem = new Cell(/** @type {Problem | null} */ (null));
-  /** The options of each view and the question of each probe. */
-  inputs = new Cell(/** @type {Record<string, Values>} */ ({}));
+  /** The options of views and the questions of probes. Those of one name share a value. */
+  inputs = new Cell(/** @type {Values} */ ({}));
+  /** The view that is open over the stage. */
+  opened = new Cell(/** @type {string | null} */ (null));
+  /** The params that were refused for want of a download. @type {Values} */
+  awaitingData = {};
   #queue = Promise.resolve();
   #pending = 0;
   /** The params that the server last agreed to. @type {Values} */
@@ -38,7 +42,7 @@ export class Experiment {
     this.params = new Cell(defaults(lab.params));
     this.speed = new Cell(lab.pace);
     const features = [...lab.views, ...lab.probes];
-    this.inputs.set(Object.fromEntries(features.map(({ id, input }) => [id, defaults(input)])));
+    this.inputs.set(Object.assign({}, ...features.map(({ input }) => defaults(input))));
     this.feed.run.listeners.add(() => this.#adoptEdits());
     addEventListener("popstate", () => this.open());
   }
@@ -107,6 +111,7 @@ export class Experiment {
     this.#do(async () => {
       const run = this.feed.run.value;
       if (!run || isOver(run) || this.feed.trouble.value === "deleted") return this.#replace(this.params.value, true);
+      if (run.status === "finished" && run.step < run.params.steps) return this.#replace(this.params.value, true);
       if (run.status === "finished") return this.#edit({ steps: this.#moreSteps(run) });
       await this.#control(isActive(run) ? "pause" : "resume");
     });
@@ -138,11 +143,12 @@ export class Experiment {
   }
 
   /**
-   * @param {string} feature
+   * Set inputs. A click in a picture may also set a param, which is any name that is not an input's.
    * @param {Values} changes
    */
-  ask(feature, changes) {
-    this.inputs.set({ ...this.inputs.value, [feature]: { ...this.inputs.value[feature], ...changes } });
+  ask(changes) {
+    if (Object.keys(changes).some((name) => !(name in this.inputs.value))) return this.set(changes);
+    this.inputs.set({ ...this.inputs.value, ...changes });
   }
 
   /**
@@ -230,7 +236,7 @@ export class Experiment {
     const before = this.#agreed;
     if (this.feed.run.value) this.#remember("replaceState");
     await this.#start(params, play).catch(async (error) => {
-      if (!play || error.status !== 422) throw error;
+      if (!play || error.status !== 422 || error.download) throw error;
       await this.#start(params, false); // it may be fit to look at, though not yet to train
     });
     this.#remember(same(before, this.#agreed) ? "replaceState" : "pushState");
@@ -242,7 +248,11 @@ export class Experiment {
    */
   async #start(params, play) {
     const shown = this.params.value;
-    const run = await call("POST", "/runs", { lab: this.lab.id, params, speed: this.speed.value, paused: !play });
+    const body = { lab: this.lab.id, params, speed: this.speed.value, paused: !play };
+    const run = await call("POST", "/runs", body).catch((error) => {
+      if (error.download) this.awaitingData = params;
+      throw error;
+    });
     const old = this.feed.run.value;
     if (old && this.feed.position.value.step > 0) {
       const ghost = { id: old.id, params: this.#agreed, curves: this.feed.curves.value };

@@ -35,9 +35,13 @@ export const choiceLabel = (field, choice) => field["x-labels"]?.[choice] ?? cap
  * @returns {string}
  */
 export function setting(field, value) {
-  if (field["x-widget"] === "stage") return `${field.title}: ${value.length}`;
+  if (field["x-widget"] && Array.isArray(value) && !field.items?.$ref) return `${field.title}: ${value.length}`;
   const word = (/** @type {any} */ item) => {
-    if (typeof item === "object") return Object.values(item).join("/");
+    if (typeof item === "boolean") return item ? "yes" : "no";
+    if (typeof item === "object")
+      return Object.values(item)
+        .filter((part) => part && part !== "none")
+        .join("/");
     return typeof item === "string" && (field.enum || field.items?.enum) ? choiceLabel(field, item) : `${item}`;
   };
   return `${field.title}: ${Array.isArray(value) ? value.map(word).join(", ") || "none" : word(value)}`;

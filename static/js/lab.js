@@ -30,16 +30,18 @@ function Presets() {
   </div>`;
 }
 
+/** @param {...string} places */
+const row = (...places) =>
+  places
+    .flatMap((wanted) => [...lab.views, ...lab.probes].filter(({ place }) => place === wanted))
+    .map((feature) => html`<${Panel} key=${feature.id} feature=${feature} experiment=${experiment} />`);
+
 function Bench() {
-  const features = [...lab.views, ...lab.probes];
-  const row = (/** @type {string[]} */ ...places) =>
-    features
-      .filter(({ place }) => places.includes(place))
-      .map((feature) => html`<${Panel} key=${feature.id} feature=${feature} experiment=${experiment} />`);
+  const opened = useCell(experiment.opened);
   return html`
     <${Transport} experiment=${experiment} />
     <div class="stage">
-      <div class="row upper">${row("stage", "beside")}</div>
+      <div class="row upper">${row("stage", "beside")}${row("over").filter(({ key }) => key === opened)}</div>
       <div class="row lower">${row("below")}</div>
     </div>
     <${Settings} experiment=${experiment} />
@@ -81,4 +83,5 @@ element("lesson").addEventListener("click", (event) => {
 element("bench").replaceChildren();
 render(html`<${Presets} />`, element("presets"));
 render(html`<${Bench} />`, element("bench"));
+render(row("more"), element("more"));
 experiment.open();

@@ -2,6 +2,7 @@
 
 import { useEffect, useState } from "preact/hooks";
 import { base } from "./api.js";
+import { Download } from "./download.js";
 import { hasControl } from "./form/settings.js";
 import { defaults, differing, number, percent } from "./format.js";
 import { html, useCell } from "./ui.js";
@@ -24,7 +25,10 @@ function result(lab, run) {
   const words = finals.map(
     ({ id, share }) => `${id.replaceAll("_", " ")} ${(share ? percent : number)(run.metrics[id])}`,
   );
-  return notice("good", html`<b>Finished${words.length ? ":" : "."}</b> ${words.join(", ")}`);
+  return notice(
+    "good",
+    html`<b>${run.step < run.params.steps ? "Settled" : "Finished"}${words.length ? ":" : "."}</b> ${words.join(", ")}`,
+  );
 }
 
 /** @param {{experiment: Experiment}} props */
@@ -50,6 +54,10 @@ export function Notices({ experiment }) {
     notices.push(notice("warning", "The connection is lost. Reconnecting; nothing of the run will be missing."));
   } else if (trouble === "deleted") {
     notices.push(notice("warning", "This run has been deleted. Press Reset for a new one with the same settings."));
+  } else if (problem?.download) {
+    notices.push(
+      html`<${Download} key=${problem.download} name=${problem.download} onDone=${() => experiment.load(experiment.awaitingData)} />`,
+    );
   } else if (problem) {
     // A refused setting is explained at its control, if it has one.
     const stray = Object.entries(problem.fields).filter(([name]) => !hasControl(experiment, name));

@@ -1,39 +1,64 @@
-// One view or probe on the stage: its title, its caption, its inputs and its picture.
+// One view or probe: its title, its caption, its inputs and its picture.
 
 import { useEffect, useRef, useState } from "preact/hooks";
 import { Control } from "./form/control.js";
+import { applies } from "./format.js";
 import { html, useCell } from "./ui.js";
 import { Picture } from "./views/picture.js";
 
 /** @param {{feature: import("./types.js").Feature, experiment: import("./experiment.js").Experiment}} props */
 export function Panel({ feature, experiment }) {
-  const { id, title, caption, place } = feature;
-  const { view, error, step, edits } = useCell(experiment.feed.frame(id));
-  const input = useCell(experiment.inputs)[id];
+  const { id, title, caption, place, size, controls } = feature;
+  const { lab, feed } = experiment;
+  const { view, error, step, edits } = useCell(feed.frame(id));
+  const inputs = useCell(experiment.inputs);
+  const params = useCell(experiment.params);
   const signedOut = useCell(experiment.problem)?.status === 401;
   const root = useRef(/** @type {HTMLElement | null} */ (null));
   const [visible, setVisible] = useState(true);
   useEffect(() => {
     const observer = new IntersectionObserver((seen) => setVisible(seen[seen.length - 1].isIntersecting), {
-      rootMargin: "100px",
+      rootMargin: "-12px",
     });
     if (root.current) observer.observe(root.current);
-    return () => observer.disconnect();
+    if (place === "over") root.current?.focus();
+    return () => {
+      observer.disconnect();
+      feed.want(id, null);
+    };
   }, []);
-  const wanted = visible || !view;
-  useEffect(() => experiment.feed.want(id, wanted ? input : null), [input, wanted]);
+  const input = Object.fromEntries(Object.keys(feature.input.properties).map((name) => [name, inputs[name]]));
+  const wanted = visible || !view ? input : null;
+  useEffect(() => feed.want(id, wanted), [JSON.stringify(wanted)]);
 
-  const fields = Object.entries(feature.input.properties).filter(([, field]) => field["x-widget"] !== "stage");
-  return html`<section ref=${root} class="card panel ${place}" data-view=${id} data-kind=${view?.kind} data-step=${step}
-    data-edits=${edits} aria-labelledby="title-${id}">
-    <header><h2 id="title-${id}">${title}</h2> <p>${caption}</p></header>
+  // An input that several pictures share has its control at the first of them, probes before views.
+  const owner = (/** @type {string} */ name) =>
+    [...lab.probes, ...lab.views].find((other) => name in other.input.properties);
+  const fields = Object.entries(feature.input.properties).filter(
+    ([name, field]) => field["x-widget"] !== "stage" && owner(name) === feature && applies(field, params),
+  );
+  const buttons = lab.actions.filter((action) => controls.buttons?.split(" ").includes(action.id));
+  const aside = fields.length > 3 || fields.some(([, field]) => field["x-widget"] === "picture");
+  const close = () => place === "over" && experiment.opened.set(null);
+  return html`<section ref=${root} class="card panel ${place} ${aside ? "aside" : ""}" style=${{ "--size": size }} data-view=${id}
+    data-kind=${view?.kind} data-step=${step} data-edits=${edits} aria-labelledby="title-${id}" tabindex=${place === "over" ? -1 : undefined}
+    onKeyDown=${(/** @type {KeyboardEvent} */ event) => event.key === "Escape" && close()}>
+    <header>
+      <h2 id="title-${id}">${title}</h2>
+      ${buttons.map(
+        (action) =>
+          html`<button type="button" class="small" title=${action.caption} onClick=${() => experiment.act(action.id, {})}>${action.title}</button>`,
+      )}
+      ${place === "over" && html`<button type="button" class="small" onClick=${close}>Close</button>`}
+      <p>${caption}</p>
+    </header>
     <div class="body">
       ${
         fields.length > 0 &&
         html`<div class="options">
           ${fields.map(
-            ([name, field]) => html`<${Control} id="${id}-${name}" field=${field} value=${input[name]} eager
-              onChange=${(/** @type {unknown} */ value) => experiment.ask(id, { [name]: value })} />`,
+            ([name, field]) => html`<${Control} key=${name} id="${id}-${name}" field=${field} value=${input[name]} eager
+              onChange=${(/** @type {unknown} */ value) => experiment.ask({ [name]: value })} />`,
           )}
         </div>`
       }

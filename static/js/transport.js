@@ -30,7 +30,7 @@ function Progress({ experiment }) {
   const status = trouble ?? (run?.status === "paused" && !step ? "ready" : (run?.status ?? "loading"));
   return html`
     <div class="counter"><span class="label">Step</span><b id="step">${count(step)}</b></div>
-    <div class="counter" hidden=${epoch === null && step > 0}><span class="label">Epoch</span><b>${count(epoch ?? 0)}</b></div>
+    <div class="counter" hidden=${epoch === null}><span class="label">Epoch</span><b>${epoch && epoch < 10 ? epoch.toFixed(1) : count(epoch ?? 0)}</b></div>
     <div class="timeline">
       <span class="label"><span id="status" class="status" data-status=${status} role="status">${status}</span>
         <span>${count(steps)} steps</span></span>
@@ -43,7 +43,13 @@ export function Transport({ experiment }) {
   const run = useCell(experiment.feed.run);
   const playing = isActive(run);
   const open = playing || run?.status === "paused";
-  const word = playing ? "Pause" : run?.status === "finished" ? "More" : open || !run ? "Play" : "Again";
+  const word = playing
+    ? "Pause"
+    : run?.status === "finished" && run.step === run.params.steps
+      ? "More"
+      : open || !run
+        ? "Play"
+        : "Again";
   const showLesson = () => {
     element("lesson").scrollIntoView();
     element("lesson").focus({ preventScroll: true });

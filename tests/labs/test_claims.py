@@ -20,6 +20,7 @@ def misses(claim, record):
         f"diagnoses {found}": claim.diagnosis in found if claim.diagnosis else not found,
         **{f"{name} {record.metrics[name]}": record.metrics[name] >= low for name, low in claim.at_least.items()},
         **{f"{name} {record.metrics[name]} ": record.metrics[name] <= high for name, high in claim.at_most.items()},
+        **{f"{a} not below {b}": record.metrics[a] < record.metrics[b] for a, b in claim.below.items()},
     }
     return [words for words, holds in checks.items() if not holds]
 

@@ -11,6 +11,7 @@ import torch
 from pydantic import TypeAdapter
 
 from driving import Driver
+from neuroplay.errors import Refused
 from neuroplay.kit.descriptions import describe
 from neuroplay.kit.views import View
 from neuroplay.labs import catalogue
@@ -20,8 +21,13 @@ from neuroplay.web.assets import TEMPLATES
 pytestmark = pytest.mark.parametrize("lab", catalogue().values(), ids=list(catalogue()))
 
 
+def stride(lab):
+    return min(lab.measure_every, 10)
+
+
 def short(lab, **params):
-    return Driver(lab, steps=2 * lab.measure_every + 3, **params)
+    quick = {"attacked": 50} if "attacked" in lab.params_model.model_fields else {}
+    return Driver(lab, steps=2 * stride(lab) + 3, **quick, **params)
 
 
 @cache
@@ -41,7 +47,7 @@ def is_bounded(field, schema):
     if field["type"] == "array":
         return "maxItems" in field and all(is_bounded(f, schema) for f in field.get("prefixItems") or [field["items"]])
     if field["type"] in ("number", "integer"):
-        return "minimum" in field and "maximum" in field
+        return "enum" in field or ("minimum" in field and "maximum" in field)
     return field["type"] != "string" or "enum" in field or "maxLength" in field
 
 
@@ -56,13 +62,16 @@ def test_every_field_is_bounded_documented_and_has_a_default(lab):
 
 def test_hints_and_controls_name_things_that_exist(lab):
     fields = describe(lab).params["properties"]
+    inputs = {n: f for p in describe(lab).views + describe(lab).probes for n, f in p.input["properties"].items()}
     for field in fields.values():
         assert field["x-group"]
         assert {*field.get("x-when", ()), *field.get("x-clears", ())} <= set(fields)
     assert 3 <= sum("x-main" in field and "x-when" not in field for field in fields.values()) <= 8
     for feature in lab.features.values():
         assert feature.caption
-        assert set(feature.controls.values()) <= {*fields, *lab.features}
+        assert set(" ".join(feature.controls.values()).split()) <= {*fields, *lab.features, *inputs}
+        if feature.role != "action":  # on the page, inputs of one name share one value
+            assert all(inputs[n] == f for n, f in feature.input.model_json_schema()["properties"].items())
     assert lab.feature(lab.cover, "view")
     assert len(lab.presets) >= 3
 
@@ -98,8 +107,8 @@ def test_the_same_seed_gives_the_same_curve_and_another_seed_does_not(lab):
 
 
 def test_a_resumed_run_matches_an_unbroken_one(lab):
-    run = short(lab).to(0).crash().to(1).crash().to(lab.measure_every)
-    run.to(lab.measure_every + 2, save=False).crash().finish()  # this one has to redo steps
+    run = short(lab).to(0).crash().to(1).crash().to(stride(lab))
+    run.to(stride(lab) + 2, save=False).crash().finish()  # this one has to redo steps
     assert run.curves == unbroken(lab).curves
     assert run.run.checkpoint.data == unbroken(lab).run.checkpoint.data
 
@@ -128,3 +137,17 @@ def test_only_declared_metrics_are_measured_and_final_ones_once(lab):
     declared = {metric.id: metric for metric in lab.metrics}
     for name, series in unbroken(lab).curves.items():
         assert (series["step"] == [unbroken(lab).record.step]) == declared[name].final, name
+
+
+def test_no_field_at_either_end_of_its_range_makes_a_run_fail(lab):
+    """Each alone is refused by name, or trains a step. Downloads and the dearest evaluations are left out."""
+    for name, field in describe(lab).params["properties"].items():
+        for value in field.get("enum") or [field[end] for end in ("minimum", "maximum") if end in field]:
+            if name in ("steps", "attacked") or value == field["default"]:
+                continue
+            try:
+                run = short(lab, **{name: value})
+            except Refused as refusal:
+                assert refusal.errors.keys() <= describe(lab).params["properties"].keys()
+            else:
+                assert run.to(1).ask(lab.cover)["description"], (name, value)

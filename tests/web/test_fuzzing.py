@@ -13,7 +13,7 @@ from schemathesis.specs.openapi.checks import (
 )
 
 CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
-REAL = {"view": "warp", "probe": "point", "action": "set-weight", "lab": "mlp"}
+REAL = {"view": "warp", "probe": "point", "action": "set-weight", "lab": "mlp", "name": "mnist"}
 
 
 def test_no_request_gives_a_500(server):

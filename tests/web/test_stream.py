@@ -64,7 +64,7 @@ def test_a_bad_message_gets_an_error_and_the_socket_lives_on(server):
         for text in ("{", b"\xff", "{}", *(json.dumps({"type": "subscribe", "views": v}) for v in subscriptions)):
             socket.send(text)
             assert read_until(socket, lambda message: message["type"] == "error")[-1]["problem"]["status"] in (404, 422)
-        send(socket, type="subscribe", views={"point": {"x": 1}})
+        send(socket, type="subscribe", views={"point": {"x": 1}, "warp": {"back": 99}})
         assert read_until(socket, lambda message: message["type"] == "view")[-1]["view"]["kind"] == "bars"
 
 

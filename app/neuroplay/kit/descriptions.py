@@ -28,6 +28,7 @@ class FeatureDescription(BaseModel):
     title: str
     caption: str
     place: Place
+    size: float
     input: dict[str, Any] = Field(description="JSON Schema of a view's options, a question or an action.")
     controls: dict[str, str] = Field(description="The param, probe or action behind each gesture in the picture.")
 
@@ -40,6 +41,7 @@ class LabDescription(LabSummary):
     probes: list[FeatureDescription]
     actions: list[FeatureDescription]
     pace: float | None = Field(description="The speed at which the page starts a run.")
+    source_lab: str | None = Field(description="The lab whose finished runs the param `source` takes.")
     thumbnails: dict[str, dict[str, View]] = Field(description="For some fields, a picture of each choice.")
 
 
@@ -61,6 +63,7 @@ def describe(lab: type[AnyLab]) -> LabDescription:
         "probes": features("probe"),
         "actions": features("action"),
         "pace": lab.pace,
+        "source_lab": lab.source_lab,
         "thumbnails": lab.thumbnails(),
     }
     return LabDescription.model_validate(dict(summarize(lab)) | details)

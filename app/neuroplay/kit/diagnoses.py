@@ -42,16 +42,18 @@ class History:
         return half >= 40 and median(values[-9:]) > 0.95 * median(values[half - 9 : half])
 
 
-def overfitting(history: History, fix: str) -> Diagnosis | None:
-    """The validation loss is well above its best, while the training loss is far below it."""
+def overfitting(history: History, fix: str, rise: float = 1.3) -> Diagnosis | None:
+    """The validation loss is `rise` times its best, while the training loss is well below that best."""
     train, val = history.recent("train_loss"), history.recent("val_loss")
     if train is None or val is None:
         return None
     series, values = history.series["val_loss"], history.values("val_loss")
     best = min(values)
-    if val < 1.3 * best or val - best < 0.1 * values[0] or train > 0.5 * best:
+    if val < rise * best or val - best < (rise - 1) * values[0] / 3 or train > best / rise**2:
         return None
     since = series.step[series.value.index(best)]
+    if values.index(best) >= len(values) - 9:  # the recent values are from before the best, not after it
+        return None
     return Diagnosis(
         "overfitting",
         f"Overfitting since step {since:,}: the validation loss has risen from {best:.3g} to {val:.3g} "
@@ -85,3 +87,15 @@ def divergence(learning_rate: float, decays: Mapping[str, float] | None = None) 
         f"At a learning rate of {learning_rate:g} the updates overshot more and more, until the numbers overflowed."
     )
     return Diagnosis("diverged", message, "Lower the learning rate.")
+
+
+def guessing(history: History, classes: int) -> Diagnosis | None:
+    """Well into the run, a classifier does no better on its own training set than chance would."""
+    accuracy = history.recent("train_accuracy")
+    if accuracy is None or len(history.values("train_accuracy")) < 10 or accuracy > 1.5 / classes:
+        return None
+    return Diagnosis(
+        "guessing",
+        f"It gets {accuracy:.0%} of its training set right, about what guessing would.",
+        "If the learning rate is high, its units have probably died: start again with a lower one.",
+    )

@@ -17,7 +17,7 @@ from neuroplay.kit.views import View
 P = TypeVar("P", bound=Params)
 Method = TypeVar("Method", bound=Callable[..., Any])
 Role = Literal["view", "probe", "action"]
-Place = Literal["stage", "beside", "below"]
+Place = Literal["stage", "beside", "below", "over", "more"]
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,7 @@ class Feature:
     method: Callable[..., Any]
     input: type[Input]
     place: Place = "below"
+    size: float = 1  # its share of the width of its row
     controls: Mapping[str, str] = field(default_factory=dict)
 
     def call(self, lab: "Lab[Any]", values: Mapping[str, Any]) -> Any:
@@ -60,17 +61,19 @@ def _declare(role: Role, title: str, **placing: Any) -> Callable[[Method], Metho
     return mark
 
 
-def view(title: str, place: Place = "below", **controls: str) -> Callable[[Method], Method]:
+def view(title: str, place: Place = "below", size: float = 1, **controls: str) -> Callable[[Method], Method]:
     """A picture of the present state. Its docstring is its caption; its options all have defaults.
 
-    `controls` tie the gestures of the picture's kind to the lab's params, probes and actions.
+    It stands on the `stage`, `beside` or `below` it, further down the page (`more`), or opens `over` the stage.
+    `controls` tie the gestures of the picture's kind to the lab's params, views and actions.
+    On the page, inputs of the same name share one value, so a click in one picture can steer the others.
     """
-    return _declare("view", title, place=place, controls=controls)
+    return _declare("view", title, place=place, size=size, controls=controls)
 
 
-def probe(title: str) -> Callable[[Method], Method]:
+def probe(title: str, place: Place = "below", size: float = 1, **controls: str) -> Callable[[Method], Method]:
     """A typed question, answered with a picture. Like a view, it must leave the state as it was."""
-    return _declare("probe", title)
+    return _declare("probe", title, place=place, size=size, controls=controls)
 
 
 def action(title: str) -> Callable[[Method], Method]:
@@ -97,8 +100,9 @@ class Lab(ABC, Generic[P]):
     metrics: ClassVar[Sequence[Metric]]
     cover: ClassVar[str]  # the view of a default run that stands for the lab on the home page
     pace: ClassVar[float | None] = None  # the steps a second at which the page starts; None is flat out
-    measure_every: ClassVar[int] = 10  # steps between measurements at first; the runtime thins them
-    view_share: ClassVar[float] = 0.1  # the most of a run's time that its views may take while it trains
+    measure_every: int = 10  # steps between measurements at first; `__init__` may set it, and the runtime thins them
+    source_lab: ClassVar[str | None] = None  # the lab of the finished run that the param `source` may name
+    view_share: ClassVar[float] = 0.12  # the most of a run's time that its views may take while it trains
     features: ClassVar[dict[str, Feature]]
 
     def __init_subclass__(cls) -> None:
@@ -134,12 +138,32 @@ class Lab(ABC, Generic[P]):
         """The number of passes over the training data, where that means something."""
         return None
 
+    def derive(self, metrics: dict[str, float]) -> dict[str, float]:
+        """Metrics that follow from others, whether `measure` or `test` gave those."""
+        return {}
+
+    def settled(self) -> bool:
+        """Whether further steps would change nothing. The run then finishes at its next measurement."""
+        return False
+
+    def adopt(self, state: Mapping[str, Tensor]) -> None:
+        """Start from the last state of the run that `source` names."""
+        raise NotImplementedError
+
+    @classmethod
+    def inherit(cls, source: Mapping[str, Any]) -> dict[str, Any]:
+        """The params that follow from those of the run that `source` names."""
+        raise NotImplementedError
+
     def test_parts(self) -> int:
         """Into how many pieces `test` is cut, so that each fits into a slice."""
         return 1
 
     def test(self, part: int) -> dict[str, float]:
-        """One part's share of each final metric; the runtime adds the shares up."""
+        """One part's share of each final metric; the runtime adds the shares up.
+
+        It may also give a metric of `measure`, to replace the last estimate with the figure for a whole split.
+        """
         return {}
 
     @classmethod

@@ -22,7 +22,7 @@ def setting(
     when: Mapping[str, Sequence[Any]] | None = None,
     labels: Mapping[str, str] | None = None,
     clears: Sequence[str] | None = None,
-    widget: Literal["number", "stage"] | None = None,
+    widget: Literal["number", "stage", "picture", "run"] | None = None,
     **bounds: Any,
 ) -> Any:
     """A field with hints for the form; each becomes an `x-` key of its schema.
@@ -33,7 +33,8 @@ def setting(
     when: matters only while each named field has one of the listed values.
     labels: how its choices are spelt on the page.
     clears: fields that the page resets when this one changes.
-    widget: `number` has no slider; `stage` is edited in a picture and has no control of its own.
+    widget: `number` has no slider; `stage` is edited in a picture and has no control of its own;
+        `picture` is a drawing pad; `run` chooses a finished run of the lab's `source_lab`.
     bounds: pydantic's, such as `ge`, `le` and `max_length`.
     """
     hints: dict[str, Any] = {

@@ -16,9 +16,10 @@ class Claim:
     status: Literal["finished", "diverged"] = "finished"
     at_least: Mapping[str, float] = field(default_factory=dict)
     at_most: Mapping[str, float] = field(default_factory=dict)
+    below: Mapping[str, str] = field(default_factory=dict)  # a metric, and another that it ends below
     diagnosis: str | None = None  # None claims that nothing is diagnosed
     tier: Literal["quick", "slow", "download"] = "quick"
-    seeds: tuple[int, int] | None = (9, 10)
+    seeds: tuple[int, int] | None = None
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The kinds of picture. The page has one renderer for each kind, and none for any lab."""
 
 import base64
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import torch
 from pydantic import BaseModel, Field
@@ -37,7 +37,8 @@ class Points(BaseModel):
     label: str
     xy: Array = Field(description="(count, 2)")
     values: Array = Field(description="(count,): a class's index, or a signed value.")
-    held_out: bool = Field(default=False, description="Drawn hollow, and only on demand.")
+    arrows: Array | None = Field(default=None, description="(count, 2): a line from each point.")
+    held_out: bool = Field(default=False, description="Drawn with a dark rim, and only on demand.")
 
 
 class Plane(Picture):
@@ -83,9 +84,89 @@ class Bars(Picture):
     kind: Literal["bars"] = "bars"
     labels: list[str]
     values: list[float]
-    scale: Literal["probability", "signed", "log"] = Field(
-        description="`probability` runs from 0 to 1, in the colours of the classes; `signed` from -1 to 1."
+    scale: Literal["probability", "share", "signed", "size", "log"] = Field(
+        description="`probability` and `share` run from 0 to 1, the first in the colours of the classes; "
+        "`signed` from -1 to 1; `size` from 0 to the largest value."
     )
 
 
-View = Annotated[Plane | Graph | Bars, Field(discriminator="kind")]
+class Tiles(BaseModel):
+    """Pictures of one size that belong together."""
+
+    label: str
+    pixels: Array = Field(description="(count, 1 or 3 channels, rows, columns)")
+    signed: bool = Field(default=False, description="On the diverging scale, rather than grey or RGB in [0, 1].")
+    captions: list[str] = []
+    picks: list[dict[str, Any]] = Field(default=[], description="The inputs that a click on each picture sets.")
+    selected: int | None = None
+    across: int | None = Field(default=None, description="Pictures in a row; null lets them fill the space.")
+    box: tuple[int, int, int] | None = Field(default=None, description="A square on each: row, column, side.")
+    cursor: bool = Field(default=False, description="Pointing at a pixel sets the inputs `row` and `column`.")
+    size: float = Field(default=1, description="Its share of the view's room.")
+
+
+class Images(Picture):
+    kind: Literal["images"] = "images"
+    groups: list[Tiles]
+    direction: Literal["rows", "columns"] = "rows"
+    note: str = Field(default="", description="A line of text under the pictures.")
+
+
+class Heatmap(Picture):
+    kind: Literal["heatmap"] = "heatmap"
+    rows: list[str]
+    columns: list[str]
+    axes: tuple[str, str] = Field(description="What the rows and the columns are.")
+    values: Array = Field(description="(rows, columns)")
+    shades: Array = Field(description="(rows, columns), on the diverging scale.")
+
+
+class Passage(BaseModel):
+    label: str = ""
+    given: str = Field(default="", description="A prompt, shown before the text.")
+    text: str
+    values: list[float] | None = Field(default=None, description="One for each character of `text`.")
+
+
+class Tokens(Picture):
+    kind: Literal["tokens"] = "tokens"
+    passages: list[Passage]
+    range: tuple[float, float] | None = Field(default=None, description="The values at the ends of the colour scale.")
+    unit: str = ""
+    aligned: bool = Field(default=False, description="The passages are one text, to be shown line under line.")
+    note: str = ""
+
+
+class Line(BaseModel):
+    label: str
+    x: list[float]
+    y: list[float]
+
+
+class Lines(Picture):
+    kind: Literal["lines"] = "lines"
+    axes: tuple[str, str]
+    lines: list[Line] = Field(description="Their y runs from 0 to 1.")
+    marks: dict[str, float] = Field(default={}, description="Upright lines: a label and an x for each.")
+
+
+class Table(Picture):
+    kind: Literal["table"] = "table"
+    columns: list[str]
+    rows: list[list[str]]
+    editable: bool = Field(default=False, description="The first rows stand for the items of a list in the params.")
+
+
+View = Annotated[Plane | Graph | Bars | Images | Heatmap | Tokens | Lines | Table, Field(discriminator="kind")]
+
+
+def tiles(label: str, pixels: Tensor, **more: Any) -> Tiles:
+    """Grey or RGB pictures, (count, channels, rows, columns) in [0, 1]."""
+    return Tiles(label=label, pixels=Array.shades(pixels.clamp(min=0)), **more)
+
+
+def signed_tiles(label: str, values: Tensor, peak: float | None = None, **more: Any) -> Tiles:
+    """Maps (count, rows, columns) on one diverging scale, which ends at `peak` or at their largest value."""
+    values = values.detach().nan_to_num()
+    peak = peak or float(values.abs().max()) or 1
+    return Tiles(label=label, pixels=Array.shades(values[:, None] / peak), signed=True, **more)

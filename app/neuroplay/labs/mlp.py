@@ -21,7 +21,6 @@ from neuroplay_models.plane_data import EXTENT, FEATURES, features
 from neuroplay_models.randomness import Batches, Noise, generator
 
 MAX_LAYERS, MAX_WIDTH, MAX_CLASSES, MAX_PAINTED = 8, 64, 6, 1000
-MAX_WORK = 2e13  # parameters × batch size × steps
 
 Dataset = Literal[
     "circle", "xor", "gauss", "spiral", "moons", "checkerboard", "plane", "bumps",
@@ -76,9 +75,9 @@ class MlpParams(Params):
         "cross-entropy", "Loss", "What a classifier minimises. Regression always uses squared error.",
         group="Model", when=CLASSIFIED, labels={"cross-entropy": "Cross-entropy", "mse": "Squared error"})
 
-    optimizer: training.Optimizer = training.optimizer("adam")
+    optimizer: training.Optimizer = training.optimizer("adam", main=True)
     learning_rate: float = training.learning_rate(0.01)
-    batch_size: int = training.batch_size(64, most=1024)
+    batch_size: int = training.batch_size(64, most=1024, main=True)
     momentum: float = setting(
         0.9, "Momentum", "The share of the last update that is carried into the next.",
         group="Training", live=True, when={"optimizer": ["momentum", "nesterov"]}, ge=0, le=0.999)
@@ -118,9 +117,7 @@ class MlpParams(Params):
         labels = max(2, self.class_count)
         if any(label >= labels for _, _, label in self.points):
             raise Refused({"points": f"With this dataset a point's class runs from 0 to {labels - 1}."})
-        most = int(MAX_WORK / (mlp.count_parameters(self.widths) * self.batch_size))
-        if self.steps > most:
-            raise Refused({"steps": f"A network and batch of this size may take at most {most:,} steps."})
+        training.limit_work(self.steps, mlp.count_parameters(self.widths) * self.batch_size)
         return self
 
     def check_trainable(self) -> None:
@@ -153,41 +150,41 @@ class Weight(Input):
 PRESETS = (
     Preset(
         "spiral", "Spiral", "Three small layers untangle the spiral from x and y alone.",
-        {}, Claim(at_least={"val_accuracy": 0.97})),
+        {}, Claim(at_least={"val_accuracy": 0.97}, seeds=(9, 10))),
     Preset(
         "features", "Good inputs", "Given x² and y², a single neuron separates the circle.",
         {"dataset": "circle", "features": ["x2", "y2"], "hidden": [], "learning_rate": 0.03, "steps": 1500},
-        Claim(at_least={"val_accuracy": 0.99})),
+        Claim(at_least={"val_accuracy": 0.99}, seeds=(9, 10))),
     Preset(
         "pinwheel", "Five classes", "Five arms, five outputs and a softmax.",
         {"dataset": "pinwheel", "classes": 5, "samples": 1000, "hidden": [12, 12]},
-        Claim(at_least={"val_accuracy": 0.95})),
+        Claim(at_least={"val_accuracy": 0.95}, seeds=(9, 10))),
     Preset(
         "bumps", "Regression", "The network predicts a height instead of a class.",
         {"dataset": "bumps", "hidden": [12, 8], "schedule": "cosine", "learning_rate": 0.02},
-        Claim(at_most={"val_loss": 0.005})),
+        Claim(at_most={"val_loss": 0.005}, seeds=(9, 10))),
     Preset(
         "too-small", "Too small", "Two neurons draw two lines, and two lines cannot enclose a disc.",
         {"dataset": "circle", "hidden": [2], "learning_rate": 0.03, "steps": 3000},
-        Claim(at_most={"val_accuracy": 0.9}, diagnosis="underfitting")),
+        Claim(at_most={"val_accuracy": 0.9}, diagnosis="underfitting", seeds=(9, 10))),
     Preset(
         "zero-init", "Zero start", "With every weight at zero no gradient reaches a weight, so none ever moves.",
         {"dataset": "circle", "hidden": [4, 2], "init": "zero", "steps": 1000},
-        Claim(at_most={"val_accuracy": 0.6}, diagnosis="symmetry")),
+        Claim(at_most={"val_accuracy": 0.6}, diagnosis="symmetry", seeds=(9, 10))),
     Preset(
         "vanishing", "Vanishing", "Through eight sigmoid layers almost no gradient reaches the first.",
         {"dataset": "circle", "hidden": [4] * 8, "activation": "sigmoid", "optimizer": "sgd",
          "learning_rate": 0.1, "steps": 1500},
-        Claim(at_most={"val_accuracy": 0.7}, diagnosis="vanishing-gradient")),
+        Claim(at_most={"val_accuracy": 0.7}, diagnosis="vanishing-gradient", seeds=(9, 10))),
     Preset(
         "diverge", "Diverge", "A learning rate just too high: each update overshoots by more than the last.",
         {"dataset": "plane", "hidden": [], "optimizer": "sgd", "learning_rate": 1.9, "batch_size": 250},
-        Claim(status="diverged", diagnosis="diverged")),
+        Claim(status="diverged", diagnosis="diverged", seeds=(9, 10))),
     Preset(
         "overfit", "Overfit", "A large network memorises sixty noisy points, and gets worse on new ones.",
         {"dataset": "moons", "noise": 0.45, "samples": 300, "train_share": 0.2, "hidden": [16, 16, 16],
          "activation": "relu", "init": "he", "learning_rate": 0.003},
-        Claim(at_least={"train_accuracy": 0.98}, diagnosis="overfitting")),
+        Claim(at_least={"train_accuracy": 0.98}, diagnosis="overfitting", seeds=(9, 10))),
 )  # fmt: skip
 
 
@@ -316,7 +313,7 @@ class Mlp(Lab[MlpParams]):
     def test(self, part: int) -> dict[str, float]:
         return self.score("test", self.encode(self.generate(plane.TEST_COUNT, "test")))
 
-    @view("Network", "stage", layers="hidden", inputs="features", weights="set-weight")
+    @view("Network", "stage", 1.25, layers="hidden", inputs="features", weights="set-weight")
     def network(self) -> Graph:
         """Each square is a neuron's map of the plane. Click a line to set its weight."""
         p = self.params
@@ -357,7 +354,7 @@ class Mlp(Lab[MlpParams]):
     def class_names(self) -> list[str]:
         return planes.CLASS_NAMES[: self.classes]
 
-    @view("Prediction", "beside", paint="points", probe="point")
+    @view("Prediction", "beside", paint="points", point="point")
     def output(self) -> Plane:
         """Dots are data; behind them is the network's answer."""
         side = 128 if len(self.theta) < 400 else 96 if len(self.theta) < 3000 else 64
@@ -374,7 +371,7 @@ class Mlp(Lab[MlpParams]):
             points=[planes.scatter("Training", self.train.split), planes.scatter("Validation", self.val.split, True)],
         )
 
-    @view("Inside a layer")
+    @view("Inside a layer", size=1.3)
     def warp(self, depth: Depth) -> Plane:
         """The input grid as a hidden layer bends it, flattened to two dimensions."""
         layer = max(0, len(self.params.hidden) - depth.back)

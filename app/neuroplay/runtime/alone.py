@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from neuroplay.errors import Refused
 from neuroplay.runtime import worker
 from neuroplay.runtime.run import Run
 
@@ -10,6 +11,8 @@ SLICE_SECONDS = 0.2
 
 def train(run: Run) -> Iterator[None]:
     """Take the run to its end, pausing after each slice."""
+    if getattr(run.params, "source", ""):
+        raise Refused({"source": "Earlier runs are kept by a server. Start this run through its page or API."})
     worker.prepare()
     warm = False
     while run.active:

@@ -27,7 +27,7 @@ class Question(NamedTuple):
 class Plan(NamedTuple):
     job: Slice
     questions: list[Question]
-    subscriptions: list[Subscription]
+    subscriptions: list[tuple[Subscription, Ask]]  # each with what it was asking for at the time
 
 
 class LiveRun:
@@ -66,7 +66,8 @@ class LiveRun:
         self.touched = True
         self.sliced_at = 0.0
         for subscription in self.subscriptions():
-            subscription.shown_at = 0.0
+            if subscription.cost < FRAME_SECONDS:  # a dragged slider must not bring on every slow picture
+                subscription.shown_at = 0.0
 
     def restart_pace(self) -> None:
         self.pace = time.monotonic(), self.run.record.step + 1
@@ -150,16 +151,17 @@ class LiveRun:
         asks = {item.ask for item in subscriptions} | {q.ask for q in questions if not actions}
         self.touched = False
         job = run.slice(until, seconds, self.lane is lane, tuple(asks), actions[0].ask if actions else None)
-        return Plan(job, questions, subscriptions)
+        return Plan(job, questions, [(item, item.ask) for item in subscriptions])
 
     def deliver(self, plan: Plan, answers: dict[Ask, Answer]) -> None:
         record = self.run.record
         for question in plan.questions:
             if not question.answer.done():
                 question.answer.set_result(answers[question.ask])
-        for item in plan.subscriptions:
-            answer = answers[item.ask]
+        for item, ask in plan.subscriptions:
+            answer = answers[ask]
             item.frame = Frame(record.step, record.epoch, len(self.run.edits), answer)
-            item.shown, item.shown_at = self.run.version, time.monotonic()
+            if item.ask == ask:
+                item.shown, item.shown_at = self.run.version, time.monotonic()
             item.cost = min(answer.seconds, 1.2 * item.cost) if item.cost else answer.seconds  # ignore hiccups
         self.stir()

@@ -29,6 +29,7 @@ class Run:
         rows: list[Row] | None = None,
         edits: list[Edit] | None = None,
         checkpoint: Checkpoint | None = None,
+        origin: bytes | None = None,
     ) -> None:
         self.lab, self.record = lab, record
         self.params = lab.params_model.parse(record.params)
@@ -36,6 +37,7 @@ class Run:
         self.edits = edits or []
         self.edit_bytes = sum(len(json.dumps(edit.values)) for edit in self.edits)
         self.checkpoint = checkpoint  # the newest, which the store may not have yet
+        self.origin = origin
         self.kept_step = checkpoint.step if checkpoint else -1
         self.kept_at = self.diagnosed_at = 0.0
         self.tested = Tested()
@@ -56,7 +58,7 @@ class Run:
 
     def require(self, verb: str, *allowed: Status) -> None:
         if self.record.status not in allowed:
-            fix = "Raise `steps` to continue it." if self.record.status == "finished" else "Start a new run."
+            fix = "Raise `steps` to continue it." if self.record.step == self.params.steps else "Start a new run."
             raise WrongState(f"A run that has {self.record.status} cannot be {verb}. {fix}")
 
     def require_editable(self) -> None:
@@ -75,12 +77,15 @@ class Run:
             raise Refused({"steps": f"The run has taken {step:,} steps already."})
         fields: dict[str, Any] = {"params": new}
         if self.record.status == "finished" and params.steps > step:
-            final = {metric.id for metric in self.lab.metrics if metric.final}
-            fields["metrics"] = {name: v for name, v in self.record.metrics.items() if name not in final}
-            fields["status"] = "queued"
+            fields |= self.reopened()
         if fields.get("status", self.record.status) in ACTIVE:
             params.check_trainable()
         return Change(fields, edit=Edit(step, changed))
+
+    def reopened(self) -> dict[str, Any]:
+        """The fields of a finished run that goes on: its final metrics no longer hold."""
+        final = {metric.id for metric in self.lab.metrics if metric.final}
+        return {"status": "queued", "metrics": {k: v for k, v in self.record.metrics.items() if k not in final}}
 
     def slice(
         self, until: int, seconds: float, warm: bool, asks: tuple[Ask, ...] = (), action: Ask | None = None
@@ -98,6 +103,7 @@ class Run:
             step=self.record.step,
             warm=warm,
             checkpoint=None if warm else checkpoint,
+            origin=None if checkpoint else self.origin,
             first_edit=first_edit,
             edits=tuple(self.edits[first_edit:]),
             until=until,
@@ -113,12 +119,15 @@ class Run:
         record, now = self.record, time.monotonic()
         rows = self.log.unseen(outcome.rows)
         fields: dict[str, Any] = {"step": outcome.step, "epoch": outcome.epoch, "metrics": dict(record.metrics)}
-        for row in outcome.rows if outcome.end else rows:
+        for row in rows:
             fields["metrics"] |= row.values
         status = record.status
         if self.active:
             status = "paused" if outcome.step == record.until and outcome.step < self.params.steps else "running"
             fields["seconds"] = record.seconds + outcome.seconds
+        elif outcome.edit and status == "finished" and outcome.step < self.params.steps:  # it had only settled
+            fields |= self.reopened()
+            status = fields["status"]
         fields["status"] = status = outcome.end or status
         if status not in ACTIVE:
             fields["until"] = None

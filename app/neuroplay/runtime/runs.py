@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import json
 import secrets
 from collections import deque
 from collections.abc import AsyncIterator, Iterator, Mapping
@@ -10,6 +11,7 @@ from functools import partial
 from typing import Any
 from weakref import WeakValueDictionary
 
+from neuroplay.datasets import downloads
 from neuroplay.errors import NotFound, OverQuota, Refused
 from neuroplay.kit.lab import AnyLab, Role
 from neuroplay.labs import Catalogue
@@ -31,6 +33,7 @@ def new_run(
     lab: type[AnyLab], preset: str | None, values: Mapping[str, Any], workspace: str, paused: bool, **more: Any
 ) -> Run:
     params = lab.resolve(preset, values)
+    downloads.require(getattr(params, "dataset", ""))
     if not paused:
         params.check_trainable()
     fields = {"id": secrets.token_hex(6), "created": datetime.now(UTC), "lab": lab.id, "preset": preset}
@@ -69,15 +72,27 @@ class Runs:
     ) -> LiveRun:
         if lab not in self.labs:
             raise Refused({"lab": f"There is no such lab. Choose from: {', '.join(self.labs)}."})
-        run = new_run(self.labs[lab], preset, params, workspace, paused, **more)
+        inherited, origin = await self.inheritance(self.labs[lab], workspace, params.get("source"))
+        run = new_run(self.labs[lab], preset, {**params, **inherited}, workspace, paused, **more)
+        run.origin = origin
         if run.active:
             self.require_room()
-        await self.database.do(partial(store.add, run.record))
+        await self.database.do(partial(store.add, run.record, origin))
         live = self.admit(run)
         if not live.background:
             live.touch()
         self.dispatcher.notice(live)
         return live
+
+    async def inheritance(self, lab: type[AnyLab], workspace: str, source: Any) -> tuple[dict[str, Any], bytes | None]:
+        """The params and a copy of the state that a new run takes from its source, which may then be deleted."""
+        if not (lab.source_lab and source and isinstance(source, str)):
+            return {}, None
+        with contextlib.suppress(NotFound):
+            run = (await self.get(workspace, source)).run if source.isascii() else None
+            if run and (run.lab.id, run.record.status) == (lab.source_lab, "finished") and run.checkpoint:
+                return lab.inherit(run.record.params), run.checkpoint.data
+        raise Refused({"source": f"Give the id of a finished `{lab.source_lab}` run."})
 
     async def get(self, workspace: str, run: str) -> LiveRun:
         live = self.loaded.get(run)
@@ -184,8 +199,8 @@ class Runs:
         lab = live.run.lab
         subscriptions = []
         for name, values in wanted.items():
-            ask = make_ask(lab, name, values, "view", "probe")
-            minor = lab.features[name].place == "below"
+            minor = lab.feature(name, "view", "probe").place in ("below", "more")
+            ask = Ask(name, json.dumps(values, sort_keys=True))  # checked when it is drawn, and refused in its own frame
             subscriptions.append(Subscription(ask, MINOR_FRAME_SECONDS if minor else FRAME_SECONDS))
         watcher.subscribe(subscriptions)
         live.touched = True

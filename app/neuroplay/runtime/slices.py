@@ -63,6 +63,7 @@ class Slice:
     step: int  # where the run stands; the checkpoint may be behind it
     warm: bool  # this worker computed the run's last slice, so no checkpoint comes along
     checkpoint: Checkpoint | None
+    origin: bytes | None  # the state of the run that this one starts from, until it has a checkpoint of its own
     first_edit: int
     edits: tuple[Edit, ...]  # from `first_edit` on
     until: int  # the step not to pass

@@ -24,10 +24,17 @@ class Stored(NamedTuple):
     rows: list[Row]
     edits: list[Edit]
     checkpoint: Checkpoint | None
+    origin: bytes | None
 
 
-def add(record: Record, db: sa.Connection) -> None:
-    db.execute(runs.insert(), to_jsonable_python(dict(record)))
+def put_blob(data: bytes, db: sa.Connection) -> str:
+    digest = hashlib.sha256(data).hexdigest()
+    db.execute(upsert(blobs).on_conflict_do_nothing(), {"hash": digest, "data": data})
+    return digest
+
+
+def add(record: Record, origin: bytes | None, db: sa.Connection) -> None:
+    db.execute(runs.insert(), to_jsonable_python(dict(record)) | {"origin": origin and put_blob(origin, db)})
 
 
 def save(run: str, change: Change, first_row: int, first_edit: int, db: sa.Connection) -> None:
@@ -40,10 +47,8 @@ def save(run: str, change: Change, first_row: int, first_edit: int, db: sa.Conne
         values = {"step": edit.step, "action": edit.action, "changes": edit.values}
         db.execute(edits.insert(), {"run": run, "position": first_edit, **values})
     if point := change.checkpoint:
-        digest = hashlib.sha256(point.data).hexdigest()
         db.execute(checkpoints.delete().where(checkpoints.c.run == run))
-        db.execute(upsert(blobs).on_conflict_do_nothing(), {"hash": digest, "data": point.data})
-        values = {"step": point.step, "edits": point.edits, "params": point.params, "blob": digest}
+        values = {"step": point.step, "edits": point.edits, "params": point.params, "blob": put_blob(point.data, db)}
         db.execute(checkpoints.insert(), {"run": run, "format": CHECKPOINT_FORMAT, **values})
 
 
@@ -61,6 +66,7 @@ def load(run: str, db: sa.Connection) -> Stored | None:
         [Row(row.step, row.measured) for row in rows],
         [Edit(row.step, row.changes, row.action) for row in log],
         Checkpoint(point.step, point.edits, point.params, point.data) if point else None,
+        None if point else db.scalar(sa.select(blobs.c.data).where(blobs.c.hash == found["origin"])),
     )
 
 

@@ -30,6 +30,7 @@ runs = sa.Table(
     sa.Column("diagnoses", sa.JSON, nullable=False),
     sa.Column("params", sa.JSON, nullable=False),
     sa.Column("initial", sa.JSON, nullable=False),
+    sa.Column("origin", sa.String, sa.ForeignKey("blobs.hash"), index=True),  # the state of its source run
     sa.Index("runs_by_workspace", "workspace", "number"),
     sqlite_autoincrement=True,
 )
@@ -64,7 +65,7 @@ checkpoints = sa.Table(
     sa.Column("blob", sa.String, sa.ForeignKey("blobs.hash"), nullable=False, index=True),
 )
 
-# Named by the SHA-256 of their data. A trigger removes a blob with the last checkpoint that uses it.
+# Named by the SHA-256 of their data. Triggers remove a blob with the last checkpoint or run that uses it.
 blobs = sa.Table(
     "blobs", metadata, sa.Column("hash", sa.String, primary_key=True), sa.Column("data", sa.LargeBinary, nullable=False)
 )

@@ -22,7 +22,7 @@ def next_measurement(step: int, every: int) -> int:
 
 
 class Trainee:
-    def __init__(self, lab: type[AnyLab], initial: Mapping[str, Any], checkpoint: Checkpoint | None) -> None:
+    def __init__(self, lab: type[AnyLab], initial: Mapping[str, Any], checkpoint: Checkpoint | None, origin: bytes | None) -> None:
         self.lab = lab(lab.params_model.parse(initial))
         self.step = self.edits = 0
         self.diverged = False
@@ -31,6 +31,13 @@ class Trainee:
             self.lab.edit(lab.params_model.parse(checkpoint.params))
             self.lab.load(safetensors.torch.load(checkpoint.data))
             self.step, self.edits = checkpoint.step, checkpoint.edits
+        elif origin:
+            self.lab.adopt(safetensors.torch.load(origin))
+
+    @property
+    def at_end(self) -> bool:
+        on_schedule = self.step > 0 and next_measurement(self.step - 1, self.lab.measure_every) == self.step
+        return self.step == self.lab.params.steps or (on_schedule and self.lab.settled())
 
     def checkpoint(self) -> Checkpoint:
         state = {name: tensor.detach().contiguous() for name, tensor in self.lab.state().items()}
@@ -61,6 +68,7 @@ class Trainee:
 
     def measure(self, extra: Mapping[str, float] | None = None) -> Row:
         values = {**self.lab.measure(), **(extra or {})}
+        values |= self.lab.derive(values)
         row = Row(self.step, {name: value if math.isfinite(value) else None for name, value in values.items()})
         self.diverged = any(value is None and name.endswith("_loss") for name, value in row.values.items())
         return row
@@ -69,14 +77,14 @@ class Trainee:
         """Take at least one step, and more up to `until` while there is time."""
         rows: list[Row] = []
         start = self.step, self.snapshot()
-        while self.step < until and not self.diverged:
+        while self.step < until and not (self.diverged or self.at_end):
             began, before = time.perf_counter(), self.step
             if began >= deadline and before > start[0]:
                 break
             due = next_measurement(before, self.lab.measure_every)
             self.advance(min(due, until, before + max(1, int((deadline - began) / self.step_seconds))))
             self.step_seconds = max(1e-8, (time.perf_counter() - began) / (self.step - before))
-            if self.step == due:
+            if self.step == due and not self.at_end:  # the last step is measured with the final evaluation
                 rows.append(self.measure())
         if not self.finite():
             self.retreat(*start)

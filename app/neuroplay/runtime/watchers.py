@@ -35,9 +35,12 @@ class Watcher:
     subscriptions: dict[str, Subscription] = field(default_factory=dict)
 
     def subscribe(self, wanted: list[Subscription]) -> None:
-        """Replace the subscriptions, keeping the state of those that stay the same."""
-        old = {subscription.ask: subscription for subscription in self.subscriptions.values()}
-        self.subscriptions = {new.ask.feature: old.get(new.ask, new) for new in wanted}
+        """Replace the subscriptions. One that stays keeps its credit, and any frame that is on its way."""
+        old, self.subscriptions = self.subscriptions, {}
+        for new in wanted:
+            kept = self.subscriptions[new.ask.feature] = old.get(new.ask.feature, new)
+            if kept.ask != new.ask:
+                kept.ask, kept.shown, kept.shown_at = new.ask, None, 0.0
 
     def acknowledge(self, feature: str) -> None:
         if subscription := self.subscriptions.get(feature):

@@ -36,7 +36,7 @@ def work(job: Slice) -> Outcome:
         act(trainee, job.action, outcome)
     if job.until > trainee.step:
         outcome.rows += trainee.train(job.until, deadline)
-    if job.finish and trainee.step == trainee.lab.params.steps and not trainee.diverged:
+    if job.finish and trainee.at_end and not trainee.diverged:
         evaluate(trainee, outcome, deadline)
     if trainee.diverged:
         outcome.end, trainee.diverged = "diverged", False
@@ -56,7 +56,7 @@ def restore(job: Slice, outcome: Outcome) -> Trainee:
             raise Cold
         trainee = held[0]
     else:
-        trainee = Trainee(job.lab, job.initial, job.checkpoint)
+        trainee = Trainee(job.lab, job.initial, job.checkpoint, job.origin)
         if job.checkpoint is None:
             outcome.rows.append(trainee.measure())
     trainee.catch_up(job.step, job.edits[trainee.edits - job.first_edit :])
@@ -91,7 +91,8 @@ def evaluate(trainee: Trainee, outcome: Outcome, deadline: float) -> None:
     if parts < trainee.lab.test_parts():
         outcome.tested = Tested(parts, sums)
     else:
-        outcome.rows.append(trainee.measure(sums))
+        # Rounded, or shares that add up to 0.97 could come to 0.9699999999999999.
+        outcome.rows.append(trainee.measure({name: float(f"{total:.12g}") for name, total in sums.items()}))
         outcome.tested, outcome.end = Tested(), "finished"
 
 

@@ -10,10 +10,10 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
-from neuroplay.errors import NotFound, OverQuota, Refused, Unavailable, WrongState
+from neuroplay.errors import NotDownloaded, NotFound, OverQuota, Refused, Unavailable, WrongState
 
 MEDIA_TYPE = "application/problem+json"
-STATUSES: dict[type[Exception], int] = {Refused: 422, NotFound: 404, WrongState: 409, OverQuota: 429, Unavailable: 503}
+STATUSES: dict[type[Exception], int] = {Refused: 422, NotDownloaded: 422, NotFound: 404, WrongState: 409, OverQuota: 429, Unavailable: 503}
 MEANINGS = {
     400: "The body is not text in UTF-8.",
     401: "No valid key or cookie.",
@@ -38,6 +38,7 @@ class Problem(BaseModel):
     status: int
     detail: str = Field(description="What went wrong, and what to do.")
     errors: list[FieldError] = []
+    download: str | None = Field(default=None, description="A dataset that has to be fetched first.")
 
 
 def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
@@ -52,7 +53,8 @@ def details(status: int, detail: str, errors: Mapping[str, str] | None = None) -
 
 
 def details_of(error: Exception) -> dict[str, Any]:
-    return details(STATUSES[type(error)], str(error), error.errors if isinstance(error, Refused) else None)
+    body = details(STATUSES[type(error)], str(error), error.errors if isinstance(error, Refused) else None)
+    return body | {"download": error.dataset} if isinstance(error, NotDownloaded) else body
 
 
 def respond(body: dict[str, Any], headers: Mapping[str, str] | None = None) -> Response:

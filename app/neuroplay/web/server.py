@@ -34,6 +34,7 @@ def serve(settings: Settings) -> None:
             f"Another server is using {settings.data_dir}. `neuroplay token --link` gives a link to it; "
             "--data-dir names another folder."
         ) from None
+    settings.share()
     with listen(settings.host, settings.port) as listener:
         first = Lane()
         try:

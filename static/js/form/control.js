@@ -1,15 +1,17 @@
 // The control for one field, chosen from its schema.
 
 import { choiceLabel } from "../format.js";
+import { Pad, Pads } from "../inputs/pad.js";
 import { html, inputOf } from "../ui.js";
 import { Picture } from "../views/picture.js";
-import { NumberControl, Typed } from "./number.js";
+import { NumberControl, readNumber, Typed } from "./number.js";
+import { RunChoice } from "./runs.js";
 
 /** @import {Field, View} from "../types.js" */
 /**
  * `eager` reports a slider while it moves, not only when it is let go.
  * @typedef {{id: string, field: Field, value: any, onChange: (value: any) => void, eager?: boolean,
- *   error?: string, thumbnails?: Record<string, View>}} ControlProps
+ *   label?: string, sourceLab?: string | null, error?: string, thumbnails?: Record<string, View>}} ControlProps
  */
 
 /** @param {ControlProps} props */
@@ -28,11 +30,27 @@ function Thumbnails({ id, field, value, onChange, thumbnails = {} }) {
 }
 
 /** @param {ControlProps} props */
-function Choice({ id, field, value, onChange }) {
-  return html`<select id="field-${id}" value=${value} aria-describedby="about-${id}"
-    onChange=${(/** @type {Event} */ event) => onChange(inputOf(event).value)}>
+function Choice({ id, field, value, onChange, label }) {
+  return html`<select id="field-${id}" value=${value} aria-label=${label} aria-describedby=${label ? undefined : `about-${id}`}
+    onChange=${(/** @type {Event} */ event) => onChange(field.enum?.find((choice) => `${choice}` === inputOf(event).value))}>
     ${field.enum?.map((choice) => html`<option value=${choice}>${choiceLabel(field, choice)}</option>`)}
   </select>`;
+}
+
+/** @param {ControlProps} props */
+const Switch = ({ id, value, onChange, label }) =>
+  html`<input type="checkbox" id="field-${id}" checked=${value} aria-label=${label} onChange=${() => onChange(!value)} />`;
+
+/** @param {ControlProps} props */
+const Text = ({ id, field, value, onChange }) =>
+  html`<textarea id="field-${id}" rows="2" value=${value} maxlength=${field.maxLength} aria-describedby="about-${id}"
+    placeholder="Type here" spellcheck=${false} onInput=${(/** @type {Event} */ event) => onChange(inputOf(event).value)} />`;
+
+/** A control without its label or slider, for a table. @param {ControlProps} props */
+export function Cell(props) {
+  const { id, field, value, onChange, label } = props;
+  if (field.enum || field.type === "boolean") return html`<${kindOf(props)} ...${props} />`;
+  return html`<${Typed} id=${id} label=${label} text=${`${value}`} onText=${(/** @type {string} */ text) => onChange(readNumber(text))} />`;
 }
 
 /**
@@ -67,7 +85,11 @@ function Numbers({ id, value, onChange }) {
 /** @param {ControlProps} props */
 function kindOf({ field, thumbnails }) {
   if (thumbnails) return Thumbnails;
+  if (field["x-widget"] === "picture") return field.type === "array" ? Pads : Pad;
+  if (field["x-widget"] === "run") return RunChoice;
   if (field.enum) return Choice;
+  if (field.type === "boolean") return Switch;
+  if (field.type === "string") return Text;
   if (field.type === "array") return field.items?.enum ? Choices : Numbers;
   return NumberControl;
 }

@@ -22,7 +22,8 @@ export function hasControl({ lab, params, hidden }, name) {
 export function Settings({ experiment }) {
   const { lab } = experiment;
   const params = useCell(experiment.params);
-  const errors = useCell(experiment.problem)?.fields ?? {};
+  const problem = useCell(experiment.problem);
+  const errors = (!problem?.download && problem?.fields) || {};
   const [unfolded, setUnfolded] = useState(false);
   useCell(experiment.hidden);
   // `steps` and `seed` are inherited, and so come first in the schema, but they matter least.
@@ -30,7 +31,8 @@ export function Settings({ experiment }) {
   const fields = Object.entries({ ...own, steps, seed }).filter(([name]) => hasControl(experiment, name));
   const shown = fields.filter(([name, field]) => unfolded || field["x-main"] || name in errors);
   const folded = fields.filter(([, field]) => !field["x-main"]);
-  const groups = [...new Set(shown.map(([, field]) => field["x-group"]))];
+  const titles = new Set(shown.map(([, field]) => field["x-group"]));
+  const groups = [...titles].sort((a, b) => Number(b === "Data") - Number(a === "Data"));
   return html`<div class="card settings" role="group" aria-label="Settings">
     <div class="groups">
       ${groups.map(
@@ -40,7 +42,7 @@ export function Settings({ experiment }) {
             .filter(([, field]) => field["x-group"] === group)
             .map(
               ([name, field]) => html`<${Control} key=${name} id=${name} field=${field} value=${params[name]}
-                error=${errors[name]} thumbnails=${lab.thumbnails[name]} eager=${field["x-live"] && name !== "steps"}
+                error=${errors[name]} thumbnails=${lab.thumbnails[name]} sourceLab=${lab.source_lab} eager=${field["x-live"] && name !== "steps"}
                 onChange=${(/** @type {unknown} */ value) => experiment.set({ [name]: value })} />`,
             )}
         </fieldset>`,

@@ -23,12 +23,13 @@ export function stroke(experiment, param, tool, { x, y }, extent, dragging) {
     const kept = points.filter((point) => !within(point, 0.09));
     if (kept.length < points.length) experiment.set({ [param]: kept });
   } else if (!(dragging && last && within(last, 0.06))) {
-    experiment.set({ [param]: [...points, [x, y, tool]] });
+    const { length } = experiment.lab.params.properties[param].items?.prefixItems ?? [];
+    experiment.set({ [param]: [...points, [x, y, tool].slice(0, length)] });
   }
 }
 
-/** @param {{labels: string[], tool: Tool, onTool: (tool: Tool) => void, experiment: Experiment, param: string}} props */
-export function Brushes({ labels, tool, onTool, experiment, param }) {
+/** @param {{labels: string[], first: number, tool: Tool, onTool: (tool: Tool) => void, experiment: Experiment, param: string}} props */
+export function Brushes({ labels, first, tool, onTool, experiment, param }) {
   const painted = useCell(experiment.params)[param].length > 0;
   /** @type {(value: Tool, label: string, content: unknown) => unknown} */
   const button = (value, label, content) =>
@@ -36,7 +37,7 @@ export function Brushes({ labels, tool, onTool, experiment, param }) {
   return html`<div class="brushes" role="group" aria-label="What a click does">
     ${button("probe", "Try a point", html`<${Icon} name="target" />`)}
     <span>Paint</span>
-    ${labels.map((label, i) => button(i, `Paint ${label}`, html`<i class="dot" style=${{ background: `var(--class-${i})` }} />`))}
+    ${labels.map((label, i) => button(i, `Paint ${label}`, html`<i class="dot" style=${{ background: `var(--class-${first + i})` }} />`))}
     ${painted && button("erase", "Erase painted points", html`<${Icon} name="erase" />`)}
   </div>`;
 }

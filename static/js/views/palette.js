@@ -42,6 +42,7 @@ function read() {
     muted: get("muted"),
     ghost: get("ghost"),
     line: get("line"),
+    edge: get("edge"),
     surface: get("surface"),
     accent: get("accent"),
     font: style.fontFamily,

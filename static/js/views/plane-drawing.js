@@ -100,7 +100,7 @@ export function drawPlane(context, view, square, colours, { discrete, heldOut })
     }
     context.globalAlpha = 1;
   }
-  if (view.field) {
+  if (view.field && !view.points.some(({ arrows }) => arrows)) {
     // Over a field the points seldom move, and hundreds of discs cost more than one copy.
     const key = [side, left, heldOut, view.extent, ...view.points.flatMap(({ xy, values }) => [xy.data, values.data])];
     drawKept(context, [colours, ...key], (layer) => drawPoints(layer, view, square, colours, heldOut));
@@ -119,7 +119,18 @@ function drawPoints(context, view, square, colours, heldOut) {
   const { side } = square;
   for (const points of view.points.filter(({ held_out }) => heldOut || !held_out)) {
     const [xy, values] = [unpack(points.xy), unpack(points.values)];
-    const radius = Math.max(1, Math.min(4.2, side / 90) * (values.length > 800 ? 0.65 : 1));
+    const radius = Math.max(1, Math.min(4.2, side / 90) * (values.length >= 300 && side > 200 ? 0.65 : 1));
+    if (points.arrows) {
+      const pull = unpack(points.arrows);
+      Object.assign(context, { strokeStyle: colours.ink, lineWidth: 0.8, globalAlpha: 0.55 });
+      for (let i = 0; i < xy.length; i += 2) {
+        context.beginPath();
+        context.moveTo(...toScreen(square, xy[i], xy[i + 1]));
+        context.lineTo(...toScreen(square, xy[i] + pull[i], xy[i + 1] + pull[i + 1]));
+        context.stroke();
+      }
+      context.globalAlpha = 1;
+    }
     for (let i = 0; i < values.length; i++) {
       const colour = view.classes.length ? colours.classes[values[i]] : signedColour(colours, values[i]);
       const [x, y] = toScreen(square, xy[2 * i], xy[2 * i + 1]);

@@ -1,7 +1,7 @@
-// The plane view. Controls: `paint` names a param of painted points, `probe` a probe that takes x and y.
+// The plane view. Controls: `paint` names a param of painted points, `point` a probe that takes x and y.
 
 import { useState } from "preact/hooks";
-import { number, percent } from "../format.js";
+import { applies, number, percent } from "../format.js";
 import { Brushes, stroke } from "../inputs/brush.js";
 import { html, useCell } from "../ui.js";
 import { unpack } from "./arrays.js";
@@ -53,10 +53,12 @@ export function Plane({ view, feature, experiment }) {
   const [heldOut, setHeldOut] = useState(false);
   const [chosen, setTool] = useState(/** @type {Tool | null} */ (null));
   const [pointer, setPointer] = useState(/** @type {{x: number, y: number, keys?: boolean} | null} */ (null));
-  const { paint, probe } = feature?.controls ?? {};
-  const paints = paint && !experiment?.hidden.value.includes(paint);
-  const empty = !view.field || view.points.every(({ xy }) => !xy.shape[0]);
-  const labels = view.classes.length ? view.classes : ["low", "high"];
+  const { paint, point: probe } = feature?.controls ?? {};
+  const field = experiment?.lab.params.properties[paint];
+  const paints = field && !experiment?.hidden.value.includes(paint) && applies(field, experiment?.params.value ?? {});
+  const empty = !view.points[0]?.xy.shape[0];
+  const classless = field?.items?.prefixItems?.length === 2; // painted points are then all of the last class
+  const labels = classless ? view.classes.slice(-1) : view.classes.length ? view.classes : ["low", "high"];
   const valid = typeof chosen === "number" && chosen >= labels.length ? 0 : chosen;
   /** @type {Tool} */
   const tool = paints ? (valid ?? (empty ? 0 : "probe")) : "probe";
@@ -64,7 +66,7 @@ export function Plane({ view, feature, experiment }) {
   const side = Math.max(0, Math.min(size.width, size.height) - margin);
   const square = { left: margin, side, extent: view.extent };
   const whole = { width: side + margin, height: side + margin };
-  const marked = probe ? experiment?.inputs.value[probe] : undefined;
+  const marked = probe ? experiment?.inputs.value : undefined;
   const inside = (/** @type {{x: number, y: number}} */ { x, y }) => Math.max(Math.abs(x), Math.abs(y)) <= view.extent;
 
   const canvas = useCanvas(
@@ -89,7 +91,7 @@ export function Plane({ view, feature, experiment }) {
     if (tool !== "probe") {
       setTool(tool);
       stroke(experiment, paint, tool, rounded, view.extent, dragging);
-    } else if (probe) experiment.ask(probe, rounded);
+    } else if (probe) experiment.ask(rounded);
   };
   const handlers = feature && {
     onPointerDown: (/** @type {PointerEvent} */ event) =>
@@ -122,14 +124,14 @@ export function Plane({ view, feature, experiment }) {
         <canvas ref=${canvas} role="img" tabindex=${paint || probe ? 0 : undefined} ...${handlers}
           aria-label="${view.description}${paint || probe ? " Arrow keys move a cursor; Enter clicks there." : ""}" />
         ${lines.length > 0 && html`<${Tip} x=${tipX} y=${tipY} size=${whole}>${lines.map((line) => html`<div>${line}</div>`)}<//>`}
-        ${!view.points.some(({ xy }) => xy.shape[0]) && html`<p class="invitation">${feature ? "Pick a colour below, then click or drag here." : "✎"}</p>`}
+        ${empty && (paints || !feature) && html`<p class="invitation">${feature ? "Click or drag here to paint." : "✎"}</p>`}
       </div>
     </div>
     ${
       large &&
       html`<div class="tools">
-          ${paints && html`<${Brushes} labels=${labels} tool=${tool} onTool=${setTool} experiment=${experiment} param=${paint} />`}
-          ${view.classes.length > 2 ? !paints && html`<${ClassKey} classes=${view.classes} />` : html`<${SignedScale} low=${low} high=${high} />`}
+          ${paints && html`<${Brushes} labels=${labels} first=${classless ? view.classes.length - 1 : 0} tool=${tool} onTool=${setTool} experiment=${experiment} param=${paint} />`}
+          ${view.classes.length > 2 || !view.field ? !paints && html`<${ClassKey} classes=${view.classes} />` : html`<${SignedScale} low=${low} high=${high} />`}
         </div>
         <div class="tools">
           ${holdsOut && html`<label><input type="checkbox" checked=${heldOut} onChange=${() => setHeldOut(!heldOut)} /> Validation points</label>`}

@@ -23,6 +23,7 @@ def upgrade() -> None:
         sa.Column("speed", sa.Float),
         sa.Column("seconds", sa.Float, nullable=False),
         *(sa.Column(name, sa.JSON, nullable=False) for name in ("metrics", "diagnoses", "params", "initial")),
+        sa.Column("origin", sa.String, sa.ForeignKey("blobs.hash"), index=True),
         sqlite_autoincrement=True,
     )
     op.create_index("runs_by_workspace", "runs", ["workspace", "number"])
@@ -53,9 +54,11 @@ def upgrade() -> None:
         sa.Column("params", sa.JSON, nullable=False),
         sa.Column("blob", sa.String, sa.ForeignKey("blobs.hash"), nullable=False, index=True),
     )
-    op.execute(
-        "CREATE TRIGGER release_blob AFTER DELETE ON checkpoints BEGIN "
-        "DELETE FROM blobs WHERE hash = OLD.blob AND NOT EXISTS (SELECT 1 FROM checkpoints WHERE blob = OLD.blob); "
-        "END"
-    )
+    for table, column in (("checkpoints", "blob"), ("runs", "origin")):
+        op.execute(
+            f"CREATE TRIGGER release_{column} AFTER DELETE ON {table} BEGIN "
+            f"DELETE FROM blobs WHERE hash = OLD.{column} "
+            "AND NOT EXISTS (SELECT 1 FROM checkpoints WHERE blob = hash) "
+            "AND NOT EXISTS (SELECT 1 FROM runs WHERE origin = hash); END"
+        )
     op.create_table("spent_codes", sa.Column("nonce", sa.String, primary_key=True))

@@ -1,0 +1,48 @@
+"""Gradient descent on a torch module, with a state that can be saved at any step."""
+
+import torch
+from torch import Tensor, nn
+from torch.optim.adam import adam
+
+from neuroplay_models import optimizers
+
+
+class Descent:
+    """The module stays in eval mode, except while a lab trains it."""
+
+    def __init__(self, module: nn.Module, rule: str = "adam") -> None:
+        self.module, self.rule = module.eval(), rule
+        for weight in module.parameters():
+            if weight.dim() == 4:  # convolutions on a CPU are about twice as fast with the channels last
+                weight.data = weight.data.to(memory_format=torch.channels_last)
+        self.weights: list[Tensor] = list(module.parameters())
+        self.memory = [optimizers.Memory(torch.zeros_like(w), torch.zeros_like(w)) for w in self.weights]
+        self.counts = [torch.zeros(()) for _ in self.weights]  # updates so far, as torch's Adam keeps them
+
+    def state(self, name: str) -> dict[str, Tensor]:
+        state = {f"{name}.{key}": tensor for key, tensor in self.module.state_dict().items()}
+        for i, ((m, v), count) in enumerate(zip(self.memory, self.counts, strict=True)):
+            state |= {f"{name}-memory.{i}.m": m, f"{name}-memory.{i}.v": v, f"{name}-memory.{i}.t": count}
+        return state
+
+    def step(self, loss: Tensor, rate: float, weight_decay: float = 0, clip: float = 0, beta1: float = 0.9) -> None:
+        """One update. Weight decay is decoupled for AdamW, and an L2 penalty for every other rule."""
+        loss.backward(inputs=self.weights)  # unlike autograd.grad, this lays gradients out like their weights
+        gradients = [w.grad for w in self.weights if w.grad is not None]
+        if clip:
+            nn.utils.clip_grad_norm_(self.weights, clip)
+        with torch.no_grad():
+            if self.rule in ("adam", "adamw"):  # torch's fused step: one pass over memory instead of ten
+                m, v = map(list, zip(*self.memory, strict=True))
+                adam(
+                    self.weights, gradients, m, v, [], self.counts, fused=True, amsgrad=False, maximize=False,
+                    beta1=beta1, beta2=0.999, eps=1e-8, lr=rate, weight_decay=weight_decay,
+                    decoupled_weight_decay=self.rule == "adamw",
+                )  # fmt: skip
+            else:
+                for i, (w, g) in enumerate(zip(self.weights, gradients, strict=True)):
+                    rule = optimizers.RULES[self.rule]
+                    new, self.memory[i] = rule(w, g + weight_decay * w, self.memory[i], optimizers.Rates(rate))
+                    w.copy_(new)
+        for w in self.weights:
+            w.grad = None

@@ -1,0 +1,77 @@
+"""What labs on pictures have in common: the data, its order, and a choice of example."""
+
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor
+
+from neuroplay.datasets import images, pictures
+from neuroplay.kit.lab import Lab
+from neuroplay.kit.params import Input, Params, setting
+from neuroplay_models.randomness import Batches, seeded
+
+P = TypeVar("P", bound=Params)
+MAX_PICTURE_LENGTH = 1_000_000
+SAMPLE = 500  # examples of each split behind a point of the curve
+
+
+def dataset(default: str = "mnist-5k") -> Any:
+    description = "The pictures to learn from. All but `mnist-5k` have to be downloaded once."
+    return setting(default, "Dataset", description, group="Data", main=True, labels=images.LABELS)
+
+
+class Example(Input):
+    # fmt: off
+    example: int = setting(0, "Example", "Which validation picture, unless one is given.", widget="stage", ge=0, le=SAMPLE - 1)
+    picture: str = setting(
+        "", "Draw", "Your own picture: a PNG or JPEG in base64. A digit is centred and scaled as MNIST's are.",
+        widget="picture", max_length=MAX_PICTURE_LENGTH)
+    # fmt: on
+
+
+def pick(example: int) -> dict[str, Any]:
+    """The inputs that show a validation picture, in place of any drawing."""
+    return {"example": example, "picture": ""}
+
+
+class ImageLab(Lab[P]):
+    def __init__(self, params: P, dataset: str, train_size: int | None = None) -> None:
+        super().__init__(params)
+        self.dataset = dataset
+        self.shape, self.classes = images.FACTS[dataset]
+        train, self.val, self.held_out = images.load(dataset)
+        self.train = train.take(slice(train_size))
+        self.batches = Batches(params.seed, len(self.train.labels))
+        self.seen = torch.tensor(0)  # training examples so far
+        self.measure_every = 25 if self.batches.count < 10_000 else 150
+
+    def epoch(self) -> float:
+        return int(self.seen) / self.batches.count
+
+    def stream(self, steps: range, size: int) -> Iterator[tuple[int, Tensor, Tensor]]:
+        """Each step with its batch. While the caller works on it, torch's global generator is that step's own."""
+        for step in steps:
+            batch = self.batches.take(int(self.seen), size)
+            self.seen += len(batch)
+            with seeded(self.params.seed, "step", step):
+                yield step, *self.train.batch(batch)
+
+    def samples(self) -> dict[str, tuple[Tensor, Tensor]]:
+        return {"train": self.train.batch(slice(SAMPLE)), "val": self.val.batch(slice(SAMPLE))}
+
+    def chosen(self, choice: Example) -> tuple[Tensor, Tensor | None]:
+        """One picture, and its label if it is the dataset's."""
+        if choice.picture:
+            return pictures.as_example(choice.picture, self.dataset), None
+        return self.val.batch(slice(choice.example, choice.example + 1))
+
+
+def parts(examples: images.Examples, size: int) -> int:
+    return -(-len(examples.labels) // size)
+
+
+def part(examples: images.Examples, size: int, index: int) -> tuple[Tensor, Tensor, float]:
+    """One of the `parts`, and its share of the whole."""
+    x, y = examples.batch(slice(index * size, (index + 1) * size))
+    return x, y, len(y) / len(examples.labels)

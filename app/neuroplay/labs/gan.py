@@ -1,0 +1,326 @@
+"""A generative adversarial network on points in the plane."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Literal, Self
+
+import torch
+from pydantic import Field, model_validator
+from torch import Tensor
+
+from neuroplay.errors import Refused
+from neuroplay.kit import diagnoses, games, planes, training
+from neuroplay.kit.diagnoses import Diagnosis, History
+from neuroplay.kit.games import GameParams
+from neuroplay.kit.lab import Lab, Metric, action, probe, view
+from neuroplay.kit.params import Input, setting, steps
+from neuroplay.kit.presets import Claim, Preset
+from neuroplay.kit.views import Array, Bars, Images, Plane, Points, signed_tiles
+from neuroplay_models import gan, mlp, optimizers, plane_data
+from neuroplay_models.plane_data import EXTENT, MIXTURES, MODE_SPREAD, UNIT
+from neuroplay_models.randomness import Noise, generator
+
+POOL, MEASURED, SHOWN, CELLS = 8000, 2000, 300, 20
+CLASSES = ["fake", "real"]
+
+Dataset = Literal["ring", "grid", "pair", "moons", "spiral", "painted"]
+Width = Annotated[int, Field(ge=1, le=128)]
+Coordinate = Annotated[float, Field(ge=-EXTENT, le=EXTENT)]
+
+
+class GanParams(GameParams):
+    # fmt: off
+    dataset: Dataset = setting(
+        "ring", "Real data", "The distribution to imitate.",
+        group="Data", main=True, clears=["points"], labels={"painted": "Paint your own"})
+    points: tuple[tuple[Coordinate, Coordinate], ...] = setting(
+        (), "Painted points", "For the dataset `painted`: each [x, y] is the centre of a small cloud of real data.",
+        group="Data", live=True, widget="stage", when={"dataset": ["painted"]}, max_length=1000)
+
+    spectral_norm: bool = setting(
+        False, "Spectral norm", "Each layer of the discriminator is scaled so that it stretches no input.", group="Game")
+    hidden: tuple[Width, ...] = setting((32, 32), "Generator", "Its hidden layers.", group="Model", max_length=4)
+    discriminator_hidden: tuple[Width, ...] = setting((32, 32), "Discriminator", "Its hidden layers.", group="Model", max_length=4)
+    activation: Literal["leaky-relu", "relu", "tanh"] = setting(
+        "leaky-relu", "Activation", "Of both networks.", group="Model", labels={"relu": "ReLU", "leaky-relu": "Leaky ReLU"})
+    latent: int = setting(2, "Noise size", "The random numbers that the generator starts from.", group="Model", ge=1, le=16)
+    noise: Literal["uniform", "normal"] = setting("uniform", "Noise", "How they are distributed.", group="Model")
+
+    learning_rate: float = games.rate(0.002, "Generator")
+    discriminator_rate: float = games.rate(0.006, "Discriminator")
+    generator_turns: int = games.turns(1, "Generator", main=True)
+    discriminator_turns: int = games.turns(1, "Discriminator", main=True)
+    optimizer: training.Optimizer = training.optimizer("adam")
+    batch_size: int = training.batch_size(128, most=1024)
+    schedule: training.Schedule = training.schedule("linear")
+    steps: int = steps(4000)
+    # fmt: on
+
+    @model_validator(mode="after")
+    def check_combination(self) -> Self:
+        if self.points and self.dataset != "painted":
+            raise Refused({"points": "Choose the dataset `painted` to paint."})
+        size = mlp.count_parameters([self.latent, *self.hidden, 2]) + 3 * mlp.count_parameters([2, *self.discriminator_hidden, 1])
+        training.limit_work(self.steps, size * self.batch_size * (1 + self.generator_turns + self.discriminator_turns))
+        return self
+
+    def check_trainable(self) -> None:
+        if self.dataset == "painted" and not self.points:
+            raise Refused({"points": "There is nothing to imitate yet. Paint some points first."})
+
+
+class Point(Input):
+    x: float = setting(0.0, "x", "The point's horizontal coordinate.", widget="stage", ge=-EXTENT, le=EXTENT)
+    y: float = setting(0.0, "y", "The point's vertical coordinate.", widget="stage", ge=-EXTENT, le=EXTENT)
+
+
+PRESETS = (
+    Preset(
+        "ring", "Ring", "With a discriminator that learns faster than the generator, all eight clouds are found.",
+        {}, Claim(at_least={"modes": 8, "quality": 0.6}, seeds=(9, 10))),
+    Preset(
+        "collapse", "Collapse", "A generator that outruns its discriminator puts all its samples on the best spot.",
+        {"generator_turns": 5, "learning_rate": 0.005, "discriminator_rate": 0.001, "schedule": "constant", "steps": 1200},
+        Claim(at_most={"modes": 3}, diagnosis="mode-collapse", seeds=(9, 10))),
+    Preset(
+        "chase", "Chase", "With large, constant steps the two never settle: the fakes keep hopping between the clouds.",
+        {"dataset": "pair", "learning_rate": 0.02, "discriminator_rate": 0.002, "schedule": "constant", "steps": 1500},
+        Claim(diagnosis="oscillation")),
+    Preset(
+        "wasserstein", "WGAN-GP", "A critic with a bounded slope gives a useful gradient even far from the data.",
+        {"dataset": "moons", "loss": "wgan-gp", "penalty": 0.1, "discriminator_turns": 3, "steps": 2000},
+        Claim(at_most={"js_divergence": 0.12}, tier="slow")),
+    Preset(
+        "grid", "25 clouds", "A harder case, for larger networks.",
+        {"dataset": "grid", "hidden": [64, 64, 64], "discriminator_hidden": [64, 64, 64], "steps": 8000, "learning_rate": 0.001,
+         "discriminator_rate": 0.003},
+        Claim(at_least={"modes": 23}, tier="slow")),
+)  # fmt: skip
+
+
+def real_points(dataset: str, painted: Sequence[Sequence[float]], count: int, seed: int) -> Tensor:
+    g = generator(seed, "data")
+    if dataset in ("moons", "spiral"):
+        return plane_data.draw(getattr(plane_data, dataset), count, 2, 0.03, g)[0]
+    centres = MIXTURES[dataset] if dataset in MIXTURES else torch.tensor(painted).view(-1, 2)
+    return plane_data.mixture(centres, count, g)[torch.randperm(count, generator=g)] if len(centres) else centres
+
+
+def histogram(points: Tensor) -> Tensor:
+    """Counts on a grid, top row first, with a border of cells for all that lies outside."""
+    cell = ((points.nan_to_num() / EXTENT + 1) * CELLS / 2 + 1).clamp(0, CELLS + 1).long()
+    return ((CELLS + 1 - cell[:, 1]) * (CELLS + 2) + cell[:, 0]).bincount(minlength=(CELLS + 2) ** 2).view(CELLS + 2, -1)
+
+
+class Player:
+    """One of the two networks, with what its optimiser remembers."""
+
+    def __init__(self, name: str, widths: list[int], seed: int) -> None:
+        self.name, self.widths = name, widths
+        self.theta = mlp.initialize(widths, "he", generator(seed, name))
+        self.memory = optimizers.Memory(torch.zeros_like(self.theta), torch.zeros_like(self.theta))
+        self.updates = torch.tensor(0)
+        self.noise = Noise(seed, f"{name} noise")
+
+    def state(self) -> dict[str, Tensor]:
+        parts = {"theta": self.theta, "m": self.memory.m, "v": self.memory.v, "updates": self.updates}
+        return {f"{self.name}.{key}": tensor for key, tensor in parts.items()}
+
+    def update(self, rule: str, gradient: Tensor, rate: float) -> None:
+        self.updates += 1
+        rates = optimizers.Rates(rate, int(self.updates), beta1=0.5)  # long momentum overshoots a moving target
+        self.theta, self.memory = optimizers.RULES[rule](self.theta, gradient, self.memory, rates)
+
+
+class Gan(Lab[GanParams]):
+    id = "gan"
+    title = "Generative adversarial network"
+    summary = "A forger and a critic train each other, until the forgeries cannot be told from the real points."
+    chapter = (5, "Generating")
+    params_model = GanParams
+    presets = PRESETS
+    metrics = (
+        Metric("js_divergence", "Jensen-Shannon", f"Between real and fake points on a {CELLS}×{CELLS} grid, in nats.", "Divergence"),
+        *games.LOSSES,
+        Metric("modes", "Modes", "The clouds that have at least a fifth of their share of fakes within three deviations."),
+        Metric("quality", "Quality", "The share of fakes within three deviations of a cloud's centre.", share=True),
+        Metric("coverage", "Coverage", "The share of real points in cells that hold at least a tenth as many fakes.", share=True),
+    )  # fmt: skip
+    cover = "duel"
+    pace = 400
+    view_share = 0.5
+    measure_every = 20
+
+    def __init__(self, params: GanParams) -> None:
+        super().__init__(params)
+        self.g = Player("generator", [params.latent, *params.hidden, 2], params.seed)
+        self.d = Player("discriminator", [2, *params.discriminator_hidden, 1], params.seed)
+        self.u = [torch.ones(width) / width**0.5 for width in self.d.widths[1:]]  # for spectral norm
+        self.activation, self.game = mlp.ACTIVATIONS[params.activation], gan.GAMES[params.loss]
+        self.fixed = self.latents(torch.rand(MEASURED, params.latent, generator=generator(params.seed, "fixed")))
+        self.real = real_points(params.dataset, params.points, POOL, params.seed)
+
+    def edit(self, params: GanParams) -> None:
+        if params.points != self.params.points:
+            self.real = real_points(params.dataset, params.points, POOL, params.seed)
+        super().edit(params)
+
+    def state(self) -> dict[str, Tensor]:
+        return self.g.state() | self.d.state() | {f"u.{i}": u for i, u in enumerate(self.u)}
+
+    def latents(self, uniform: Tensor) -> Tensor:
+        """Noise of variance 1."""
+        if self.params.noise == "normal":
+            return math.sqrt(2) * (1.9998 * uniform - 0.9999).erfinv()
+        return math.sqrt(3) * (2 * uniform - 1)
+
+    def forge(self, z: Tensor, theta: Tensor) -> Tensor:
+        return UNIT * mlp.forward(mlp.unpack(theta, self.g.widths), z, self.activation)[-1]
+
+    def judge(self, points: Tensor, theta: Tensor) -> Tensor:
+        layers = mlp.unpack(theta, self.d.widths)
+        if self.params.spectral_norm:
+            layers = [mlp.Layer(gan.spectral_normalize(w, u), b) for (w, b), u in zip(layers, self.u, strict=True)]
+        return mlp.forward(layers, points, self.activation)[-1][:, 0]
+
+    def train_discriminator(self, rate: float) -> None:
+        p, theta = self.params, self.d.theta.detach().requires_grad_()
+        noise = self.d.noise.at(int(self.d.updates), p.batch_size, p.latent + 2)
+        fake, real = self.forge(self.latents(noise[:, 2:]), self.g.theta), self.real[(POOL * noise[:, 0]).long() % POOL]
+        if p.spectral_norm:
+            self.u = [gan.power_iteration(w, u) for (w, _), u in zip(mlp.unpack(self.d.theta, self.d.widths), self.u, strict=True)]
+        loss = self.game.discriminator(*self.judge(torch.cat([real, fake]), theta).chunk(2))
+        if p.loss == "wgan-gp":
+            loss = loss + p.penalty * gan.gradient_penalty(lambda x: self.judge(x, theta), real, fake, noise[:, 1:2])
+        self.d.update(p.optimizer, torch.autograd.grad(loss, theta)[0], rate)
+
+    def train_generator(self, rate: float) -> None:
+        p, theta = self.params, self.g.theta.detach().requires_grad_()
+        z = self.latents(self.g.noise.at(int(self.g.updates), p.batch_size, p.latent))
+        loss = self.game.generator(self.judge(self.forge(z, theta), self.d.theta))
+        self.g.update(p.optimizer, torch.autograd.grad(loss, theta)[0], rate)
+
+    def advance(self, steps: range) -> None:
+        p = self.params
+        for step in steps:
+            factor = optimizers.SCHEDULES[p.schedule](step / p.steps)
+            for _ in range(p.discriminator_turns):
+                self.train_discriminator(factor * p.discriminator_rate)
+            for _ in range(p.generator_turns):
+                self.train_generator(factor * p.learning_rate)
+
+    @action("Step only D")
+    def step_discriminator(self) -> None:
+        """Ten updates of the discriminator, with the generator held still."""
+        self.params.check_trainable()
+        for _ in range(10):
+            self.train_discriminator(self.params.discriminator_rate)
+
+    @action("Step only G")
+    def step_generator(self) -> None:
+        """Ten updates of the generator, with the discriminator held still."""
+        for _ in range(10):
+            self.train_generator(self.params.learning_rate)
+
+    def measure(self) -> dict[str, float]:
+        if not len(self.real):
+            return {}
+        fake = self.forge(self.fixed, self.g.theta)
+        real_scores, fake_scores = (self.judge(points[:500], self.d.theta) for points in (self.real, fake))
+        wanted, made = histogram(self.real) / POOL, histogram(fake) / MEASURED
+        metrics = {
+            "js_divergence": gan.jensen_shannon(wanted, made),
+            "generator_loss": float(self.game.generator(fake_scores)),
+            "discriminator_loss": float(self.game.discriminator(real_scores, fake_scores)),
+            "coverage": min(1, float(wanted[made >= wanted / 10].sum())),
+        }
+        if self.params.dataset in MIXTURES:
+            metrics["modes"], metrics["quality"] = gan.coverage(fake, MIXTURES[self.params.dataset], 3 * MODE_SPREAD)
+        return metrics
+
+    def verdicts(self, points: Tensor) -> Tensor:
+        """The discriminator's scores, from -1 (fake) to 1 (real)."""
+        scores = self.judge(points, self.d.theta)
+        if self.params.loss == "wgan-gp":  # a critic's scores mean something only against each other
+            grid = self.judge(planes.pixels(24, EXTENT), self.d.theta)
+            return (2 * (scores - grid.min()) / (grid.max() - grid.min() + 1e-12) - 1).clamp(-1, 1)
+        return (2 * (scores if self.params.loss == "least-squares" else scores.sigmoid()) - 1).clamp(-1, 1)
+
+    @view("The duel", "stage", 1.15, paint="points", point="point", buttons="step-discriminator step-generator")
+    def duel(self) -> Plane:
+        """Behind the points is the discriminator's verdict. Lines show where it pulls each fake."""
+        fake = self.forge(self.fixed[:SHOWN], self.g.theta).requires_grad_()
+        (slope,) = torch.autograd.grad(self.game.generator(self.judge(fake, self.d.theta)), fake)
+        typical = slope.norm(dim=1).nanmedian().clamp(min=1e-20)
+        pull = -0.45 * slope / torch.maximum(typical, slope.norm(dim=1, keepdim=True) / 2.5)
+        real = self.real[:SHOWN]
+        words = "".join(f" {name.replace('_', ' ')} {value:.3g};" for name, value in self.measure().items())
+        return Plane(
+            description=f"Real and fake points over the discriminator's map:{words.rstrip(';') or ' no real points yet'}.",
+            extent=EXTENT,
+            classes=CLASSES,
+            field=Array.shades(self.verdicts(planes.pixels(80, EXTENT)).view(1, 80, 80)),
+            points=[
+                Points(label="Real", xy=Array.exact(real), values=Array.exact(torch.ones(len(real)))),
+                Points(label="Fake", xy=Array.exact(fake), values=Array.exact(torch.zeros(SHOWN)), arrows=Array.exact(pull)),
+            ],
+        )
+
+    @view("The generator's sheet", "beside")
+    def sheet(self) -> Plane:
+        """A square grid of noise, as the generator stretches it over the real points."""
+        grid = planes.grid_lines(17, 65, math.sqrt(3) if self.params.noise == "uniform" else 2.5)
+        z = torch.nn.functional.pad(grid.view(-1, 2), (0, self.params.latent - 2))
+        real = Points(label="Real", xy=Array.exact(self.real[:SHOWN]), values=Array.exact(torch.ones(len(self.real[:SHOWN]))))
+        lines = Array.exact(self.forge(z, self.g.theta).view(grid.shape))
+        words = "The grid of the first two noise dimensions, after the generator."
+        return Plane(description=words, extent=EXTENT, classes=CLASSES, lines=lines, points=[real])
+
+    @view("Densities", size=1.3)
+    def densities(self) -> Images:
+        """The two histograms that the divergence compares."""
+        real, fake = (histogram(p)[None, 1:-1, 1:-1] / max(1, len(p)) for p in (self.real, self.forge(self.fixed, self.g.theta)))
+        peak = float(real.max()) or None
+        groups = [signed_tiles("Real", real, peak), signed_tiles("Fake", -fake, peak), signed_tiles("Difference", real - fake, peak)]
+        return Images(description=f"Real and fake points counted in {CELLS}×{CELLS} cells.", groups=groups, direction="columns")
+
+    @view("Fakes in each cloud")
+    def shares(self) -> Bars:
+        """By nearest centre, or by quarter of the plane. They should be even."""
+        centres = MIXTURES.get(self.params.dataset, torch.cartesian_prod(*[torch.tensor([-1.0, 1])] * 2))
+        nearest = torch.cdist(self.forge(self.fixed, self.g.theta).nan_to_num(), centres).argmin(dim=1)
+        counts = nearest.bincount(minlength=len(centres)).tolist()
+        words = f"Of {MEASURED} fakes, the clouds have {counts}."
+        return Bars(description=words, labels=[f"{i + 1}" for i in range(len(counts))], values=counts, scale="size")
+
+    @probe("At the cross", size=0.8)
+    def point(self, at: Point) -> Bars:
+        """The verdict there, from fake to real."""
+        verdict = float(self.verdicts(torch.tensor([[at.x, at.y]])))
+        return Bars(description=f"At ({at.x:g}, {at.y:g}): {verdict:.2f}.", labels=["verdict"], values=[verdict], scale="signed")
+
+    @classmethod
+    def thumbnails(cls) -> dict[str, dict[str, Plane]]:
+        def picture(dataset: str) -> Plane:
+            xy = real_points(dataset, [], 400, 0)
+            points = Points(label=dataset, xy=Array.exact(xy), values=Array.exact(torch.ones(len(xy))))
+            return Plane(description=dataset, extent=EXTENT, classes=CLASSES, points=[points])
+
+        return {"dataset": {name: picture(name) for name in (*MIXTURES, "moons", "spiral", "painted")}}
+
+    @classmethod
+    def diagnose(cls, params: GanParams, history: History) -> Iterator[Diagnosis | None]:
+        coverage, divergence = history.recent("coverage"), history.values("js_divergence", 30)
+        if history.step < 600 or coverage is None or not (params.generator_turns and params.learning_rate):
+            return
+        if coverage < 0.55:
+            message = f"Mode collapse: the fakes reach only {coverage:.0%} of the real data, however calm the losses look."
+            yield Diagnosis("mode-collapse", message, "Give the discriminator a higher rate or more turns, or try WGAN-GP.")
+        moves = [b - a for a, b in zip(divergence, divergence[1:], strict=False)]
+        if min(sum(m for m in moves if m > 0), -sum(m for m in moves if m < 0)) > 0.6:
+            message = f"Oscillation: the divergence keeps swinging between {min(divergence):.2f} and {max(divergence):.2f}."
+            yield Diagnosis("oscillation", message, "Lower the generator's rate, or let the rates decay.")
+
+    @classmethod
+    def explain_divergence(cls, params: GanParams) -> Diagnosis:
+        return diagnoses.divergence(max(params.learning_rate, params.discriminator_rate))

@@ -1,0 +1,198 @@
+// Groups of small pictures. Controls: `open` names a view that a click opens, `poke` an action at a pixel.
+
+import { useState } from "preact/hooks";
+import { html, useCell } from "../ui.js";
+import { unpack } from "./arrays.js";
+import { ARROWS, bitmap, pointerAt, useCanvas, useSize } from "./canvas.js";
+import { SignedScale, Tip } from "./legend.js";
+import { palette } from "./palette.js";
+
+/** @import {Images as View, Tiles, ViewProps} from "../types.js" */
+/** @import {Palette} from "./palette.js" */
+
+const CAPTION = 14;
+const ENLARGED = 132;
+
+/**
+ * The grid in which the pictures come out largest.
+ * @param {Tiles} group
+ * @param {import("./canvas.js").Size} size
+ */
+function layOut({ pixels, captions, across }, { width, height }) {
+  const count = pixels.shape[0];
+  const beside = captions.length > 1 && pixels.shape[2] === 1; // single values read best as a list
+  const [right, below] = beside ? [Math.min(52, width * 0.6), 0] : [0, captions.length ? CAPTION : 0];
+  const gap = count > 60 ? 1 : 3;
+  const fit = (/** @type {number} */ files) =>
+    Math.min((width + gap) / files - right, (height + gap) / Math.ceil(count / files) - below) - gap;
+  let files = across ?? 1;
+  for (let n = 2; !across && !beside && n <= count; n++) if (fit(n) > fit(files)) files = n;
+  const side = Math.max(1, Math.floor(Math.min(fit(files), pixels.shape[2] === 1 ? 24 : Infinity)));
+  const [dx, dy] = [side + gap + right, side + gap + below];
+  const [left, top] = [(width + gap - files * dx) / 2, (height + gap - Math.ceil(count / files) * dy) / 2];
+  const corners = Array.from({ length: count }, (_, i) => ({
+    x: Math.round(left + (i % files) * dx),
+    y: Math.round(top + Math.floor(i / files) * dy),
+  }));
+  return { side, files, corners, beside, room: beside ? right : count > 1 ? dx : width };
+}
+
+/**
+ * All the pictures, one below the other.
+ * @param {Tiles} group
+ * @param {Palette} colours
+ */
+function sheet({ pixels, signed }, colours) {
+  const levels = unpack(pixels);
+  const [count, channels, rows, columns] = pixels.shape;
+  const area = rows * columns;
+  const apart = channels === 3 ? area : 0;
+  return bitmap(`tiles-${pixels.shape}`, columns, count * rows, (out) => {
+    for (let i = 0; i < out.length; i++) {
+      const at = Math.floor(i / area) * channels * area + (i % area);
+      if (signed) out[i] = colours.signed[levels[at] + 127];
+      else out[i] = 0xff000000 | (levels[at + 2 * apart] << 17) | (levels[at + apart] << 9) | (levels[at] << 1);
+    }
+  });
+}
+
+/**
+ * @param {CanvasRenderingContext2D} context
+ * @param {OffscreenCanvas} image
+ * @param {Tiles} group
+ * @param {number} index
+ * @param {{x: number, y: number}} corner
+ * @param {number} side
+ * @param {Palette} colours
+ */
+function drawTile(context, image, { pixels, box, signed }, index, { x, y }, side, colours) {
+  const [rows, columns] = pixels.shape.slice(2);
+  context.imageSmoothingEnabled = side * devicePixelRatio < 2 * columns; // else each pixel is a crisp square
+  context.drawImage(image, 0, index * rows, columns, rows, x, y, side, side);
+  Object.assign(context, { strokeStyle: colours.edge, lineWidth: 1 });
+  if (signed && side > 8) context.strokeRect(x + 0.5, y + 0.5, side - 1, side - 1);
+  if (!box) return;
+  const [top, left] = [Math.max(0, box[0]), Math.max(0, box[1])];
+  const [bottom, right] = [Math.min(rows, box[0] + box[2]), Math.min(columns, box[1] + box[2])];
+  const unit = side / columns;
+  Object.assign(context, { strokeStyle: colours.ink, lineWidth: 1.5 });
+  context.strokeRect(x + left * unit, y + top * unit, (right - left) * unit, (bottom - top) * unit);
+}
+
+/** @param {{group: Tiles, index: number}} props */
+function Enlarged({ group, index }) {
+  const colours = useCell(palette);
+  const draw = (/** @type {CanvasRenderingContext2D} */ context) =>
+    drawTile(context, sheet(group, colours), group, index, { x: 0, y: 0 }, ENLARGED, colours);
+  return html`<canvas ref=${useCanvas({ width: ENLARGED, height: ENLARGED }, draw, [group, index, colours])} />`;
+}
+
+/** @param {ViewProps<Tiles>} props */
+function Group({ view: group, feature, experiment }) {
+  const colours = useCell(palette);
+  const [box, size] = useSize();
+  const [pointed, setPointed] = useState(-1);
+  const [pixel, setPixel] = useState(/** @type {{row: number, column: number} | null} */ (null));
+  const { side, files, corners, beside, room } = layOut(group, size);
+  const [count, , rows, columns] = group.pixels.shape;
+  const { open, poke } = feature?.controls ?? {};
+  const canvas = useCanvas(
+    size,
+    (context) => {
+      if (!count) return;
+      const image = sheet(group, colours);
+      Object.assign(context, { textAlign: beside ? "left" : "center", textBaseline: "middle" });
+      for (const [i, { x, y }] of corners.entries()) {
+        drawTile(
+          context,
+          image,
+          poke && pixel ? { ...group, box: [pixel.row, pixel.column, 1] } : group,
+          i,
+          { x, y },
+          side,
+          colours,
+        );
+        Object.assign(context, { strokeStyle: colours.accent, lineWidth: 2.5, fillStyle: colours.ink });
+        if (i === group.selected || (i === pointed && group.picks.length))
+          context.strokeRect(x - 1, y - 1, side + 2, side + 2);
+        context.font = `${count === 1 ? "600 13px" : "10.5px"} ${colours.font}`;
+        const [u, v] = beside ? [x + side + 5, y + side / 2] : [x + side / 2, y + side + CAPTION / 2 + 2];
+        if (group.captions[i]) context.fillText(group.captions[i], u, v, room - 3);
+      }
+    },
+    [group, colours, pointed, pixel],
+  );
+
+  /** @param {{row: number, column: number}} at */
+  const point = (at) => {
+    if (at.row === pixel?.row && at.column === pixel.column) return;
+    setPixel(at);
+    if (!poke) experiment?.ask(at);
+  };
+  const press = (index = pointed, at = pixel) => {
+    if (group.cursor && poke && at) experiment?.act(poke, { ...at, radius: Math.round(rows / 9) });
+    if (!group.picks[index]) return;
+    experiment?.ask(group.picks[index]);
+    if (open) experiment?.opened.set(open);
+  };
+  /** @param {MouseEvent} event */
+  const locate = (event) => {
+    const { x, y } = pointerAt(event);
+    const index = corners.findIndex(
+      (corner) => x >= corner.x && x < corner.x + side && y >= corner.y && y < corner.y + side,
+    );
+    const at = corners[index] && {
+      row: Math.floor(((y - corners[index].y) * rows) / side),
+      column: Math.floor(((x - corners[index].x) * columns) / side),
+    };
+    setPointed(index);
+    if (at && group.cursor) point(at);
+    return /** @type {const} */ ([index, at ?? null]);
+  };
+  const leave = () => {
+    setPointed(-1);
+    setPixel(null);
+  };
+  const handlers = feature && {
+    onPointerMove: locate,
+    onClick: (/** @type {MouseEvent} */ event) => press(...locate(event)),
+    onPointerLeave: leave,
+    onBlur: leave,
+    onKeyDown: (/** @type {KeyboardEvent} */ event) => {
+      const arrow = ARROWS[event.key];
+      if (event.key === "Enter") press();
+      if (!arrow) return;
+      event.preventDefault();
+      const within = (/** @type {number} */ i, /** @type {number} */ length) => Math.max(0, Math.min(length - 1, i));
+      const { row, column } = pixel ?? { row: rows >> 1, column: columns >> 1 };
+      if (group.cursor) point({ row: within(row + arrow[1], rows), column: within(column + arrow[0], columns) });
+      else setPointed(pointed < 0 ? 0 : within(pointed + arrow[0] + arrow[1] * files, count));
+    },
+  };
+  const active = feature && (group.picks.length > 0 || group.cursor);
+  const corner = rows > 1 && side < 80 && !group.cursor && corners[pointed];
+  return html`<figure class="tiles" style=${{ flexGrow: group.size }}>
+    ${feature && group.label && html`<figcaption title=${group.label}>${group.label}</figcaption>`}
+    <div class="fit" ref=${box}>
+      <canvas ref=${canvas} role="img" tabindex=${active ? 0 : undefined} class=${active && pointed >= 0 && "pointing"} ...${handlers}
+        aria-label="${group.label || "Pictures"}${active ? ". Arrow keys choose; Enter clicks." : ""}" />
+      ${!count && html`<p class="invitation">None</p>`}
+      ${
+        corner &&
+        html`<${Tip} x=${corner.x + side / 2} y=${corner.y + side / 2} size=${size} reach=${side / 2}>
+          <${Enlarged} group=${group} index=${pointed} />${group.captions[pointed]}<//>`
+      }
+    </div>
+  </figure>`;
+}
+
+/** @param {ViewProps<View>} props */
+export function Images({ view, feature, experiment }) {
+  const scaled = feature && view.groups.some(({ signed }) => signed);
+  return html`<div class="images" role="group" aria-label=${view.description}>
+    <div class="groups ${view.direction}">
+      ${view.groups.map((group) => html`<${Group} view=${group} feature=${feature} experiment=${experiment} />`)}
+    </div>
+    ${feature && (view.note || scaled) && html`<div class="tools"><p>${view.note}</p>${scaled && html`<${SignedScale} low="−" high="+" />`}</div>`}
+  </div>`;
+}

@@ -1,0 +1,136 @@
+import re
+
+import numpy as np
+import pytest
+import torch
+from driving import Driver, numbers
+from pens import DIGITS, SCRIBBLE, drawn
+
+from neuroplay.errors import Refused
+from neuroplay.labs import catalogue
+from neuroplay.labs.cnn import CnnParams
+
+
+@pytest.fixture(scope="module")
+def reader():
+    return Driver("cnn", steps=250).finish().crash()
+
+
+@pytest.mark.parametrize("place", [(10, 10, 240), (150, 20, 90), (30, 170, 80)])
+def test_drawn_digits_are_read_wherever_and_however_large_they_are_drawn(reader, place):
+    for digit, strokes in DIGITS.items():
+        assert np.argmax(reader.ask("classify", picture=drawn(strokes, *place))["values"]) == digit
+
+
+def test_the_opened_convolution_shows_the_number_that_the_layer_computes(reader):
+    note = reader.ask("convolution", example=3, layer=1, filter=5, row=4, column=9)["note"]
+    net, x = reader.model.net, reader.model.val.batch(slice(3, 4))[0]
+    expected = net.blocks[1].conv(net.layers(x)[1])[0, 5, 4, 9].item()
+    assert float(re.findall(r"-?\d+\.\d+", note)[-1]) == pytest.approx(expected, abs=6e-4)
+
+
+def test_the_confusion_matrix_agrees_with_the_accuracy_and_leads_to_its_examples(reader):
+    counts = numbers(reader.ask("confusion")["values"])
+    assert counts.trace() / counts.sum() == pytest.approx(reader.record.metrics["val_accuracy"])
+    actual, predicted = divmod(int((counts - np.diag(counts.diagonal())).argmax()), 10)
+    (group,) = reader.ask("mistakes", actual=actual, predicted=predicted)["groups"]
+    assert group["captions"] == [f"{actual} → {predicted}"] * int(counts[actual, predicted])
+    assert np.argmax(reader.ask("classify", **group["picks"][0])["values"]) == predicted
+
+
+def test_the_mlp_for_comparison_is_of_equal_size():
+    sizes = [sum(w.numel() for w in CnnParams(model=model).build().parameters()) for model in ("cnn", "mlp")]
+    assert sizes[1] == pytest.approx(sizes[0], rel=0.01)
+
+
+def test_batch_norm_never_meets_a_batch_of_one():
+    pooled_to_a_point = [{"filters": 4, "stride": 3, "batch_norm": True}] * 4
+    assert Driver("cnn", layers=pooled_to_a_point, train_size=11, batch_size=10, steps=3).finish().record.step == 3
+    with pytest.raises(Refused, match="batch_size"):
+        Driver("cnn", batch_size=1)
+
+
+def test_a_batch_larger_than_the_training_set_trains_on_all_of_it():
+    run = Driver("cnn", train_size=20, batch_size=512, steps=40).finish()
+    assert (run.record.epoch, run.record.metrics["train_accuracy"]) == (40, 1)
+
+
+@pytest.mark.parametrize("layers", [[{"pool": "max"}] * 5, [{"filters": 64, "kernel": 7}] * 3, [{"kernel": 2}]])
+def test_an_impossible_or_huge_stack_is_refused_by_name(layers):
+    with pytest.raises(Refused, match="^layers"):
+        Driver("cnn", layers=layers)
+
+
+@pytest.mark.parametrize("lab", ["cnn", "vae", "autoencoder", "attacks"])
+def test_colour_pictures_train_and_draw(lab, small_cifar):
+    run = Driver(lab, dataset="cifar-10", steps=2).finish()
+    for feature in catalogue()[lab].features.values():
+        values = {"picture": drawn(SCRIBBLE)} if "picture" in feature.input.model_fields else {}
+        assert run.ask(feature.id, **values)["description"]
+
+
+@pytest.mark.parametrize(("defence", "norm"), [("none", "linf"), ("trades", "l2")])
+def test_at_epsilon_0_every_attack_leaves_exactly_the_clean_accuracy(defence, norm):
+    layers = [{"filters": 4, "stride": 3, "batch_norm": True, "dropout": 0.5}]  # these would differ in train mode
+    run = Driver("attacks", epsilon=0, defence=defence, norm=norm, layers=layers, steps=20, attacked=100).finish()
+    found = {run.record.metrics[f"{name}_accuracy"] for name in ("clean", "fgsm", "pgd", "noise", "transfer")}
+    assert len(found) == 1 and found.pop() > 0.2
+
+
+def test_a_targeted_attack_reaches_its_target_where_noise_does_nothing():
+    run = Driver("attacks", steps=150, attacked=50).finish()
+
+    def answers(**ask):
+        groups = run.ask("attack", picture=drawn(DIGITS[0]), **ask)["groups"]
+        assert np.abs(numbers(groups[2]["pixels"]) - numbers(groups[0]["pixels"])).max() < 0.31
+        return [groups[i]["captions"][0][0] for i in (0, 2)]
+
+    assert answers(target="3") == ["0", "3"]
+    assert answers(method="noise") == answers(strength=0) == ["0", "0"]
+
+
+def test_attacks_takes_a_finished_cnn_run_and_outlives_it(server):
+    source = server.start("cnn", params={"steps": 60}, paused=True)
+    params = {"source": source.split("/")[-1], "steps": 5, "epsilon": 0}
+    refused = server.api.post("/api/runs", json={"lab": "attacks", "params": params})
+    assert refused.json()["errors"][0]["field"] == "source"
+    trained = server.call("POST", f"{source}/step", count=60) and server.wait(source)
+    run = server.start("attacks", params=params, paused=True)
+    server.call("DELETE", source)
+    server.call("POST", f"{run}/resume")
+    record = server.wait(run)
+    assert record["params"]["layers"] == trained["params"]["layers"]
+    assert record["metrics"]["clean_accuracy"] == trained["metrics"]["test_accuracy"]
+
+
+def test_a_vae_reports_the_sum_of_its_terms_and_finds_a_scribble_unusual():
+    run = Driver("vae", latent=8, beta=0.5, warm_up=50, steps=400).finish()
+    metrics = run.record.metrics
+    assert metrics["val_loss"] == pytest.approx(metrics["reconstruction"] + metrics["kl"], rel=1e-5)
+    assert sum(run.ask("dimensions")["values"]) == pytest.approx(metrics["kl"], rel=1e-5)
+    ranks = [int(re.search(r"(\d+)%", run.ask("anomaly", picture=drawn(s))["note"])[1]) for s in (DIGITS[1], SCRIBBLE)]
+    assert ranks[0] < 50 < 90 < ranks[1]
+
+
+@pytest.mark.parametrize("lab", ["vae", "autoencoder"])
+def test_a_pictures_place_on_the_map_decodes_to_its_reconstruction(lab):
+    run = Driver(lab, steps=100).finish()
+    x, y = numbers(run.ask("latent")["points"][0]["xy"])[2].tolist()
+    morph = numbers(run.ask("interpolate", start=2)["groups"][0]["pixels"])
+    np.testing.assert_allclose(numbers(run.ask("decode", x=x, y=y)["groups"][0]["pixels"])[0], morph[0], atol=0.01)
+
+
+@pytest.mark.parametrize("lab", ["gan", "image-gan"])
+@pytest.mark.parametrize("loss", ["minimax", "non-saturating", "least-squares", "wgan-gp"])
+@pytest.mark.parametrize("player", ["generator", "discriminator"])
+def test_a_player_that_trains_alone_lowers_its_own_loss_and_leaves_the_other_alone(lab, loss, player):
+    other = "discriminator" if player == "generator" else "generator"
+    run = Driver(lab, loss=loss, penalty=0.1, steps=20, **{f"{other}_turns": 0}).to(0)
+
+    def weights():
+        return torch.cat([t.flatten() for name, t in run.model.state().items() if name.startswith(other) and "running" not in name and "num_b" not in name])
+
+    before = weights()
+    first, *_, last = run.finish().curves[f"{player}_loss"]["value"]
+    assert last < first
+    assert torch.equal(weights(), before)
