@@ -25,7 +25,9 @@ class Refused(ValueError):
             if error["type"] == "extra_forbidden":
                 message = f"There is no such field. The fields are: {', '.join(known) or 'none'}"
             elif inside and isinstance(inside[0], int):
-                message = f"Item {inside[0] + 1}{''.join(f', {n}' for n in inside[1:] if isinstance(n, str))}: {message}"
+                message = (
+                    f"Item {inside[0] + 1}{''.join(f', {n}' for n in inside[1:] if isinstance(n, str))}: {message}"
+                )
             errors.setdefault(str(field), f"{message}.")
         return cls(errors)
 

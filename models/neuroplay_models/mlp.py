@@ -64,12 +64,12 @@ def forward(layers: list[Layer], x: Tensor, activation: Function, masks: Sequenc
     return [*values, F.linear(values[-1], *layers[-1])]
 
 
-def dropout_masks(noise: Tensor, rate: float, hidden: Sequence[int]) -> Sequence[Tensor]:
+def dropout_masks(noise: Tensor, rate: Tensor | float, hidden: Sequence[int]) -> Sequence[Tensor]:
     """Silence each neuron with probability `rate`; scale the rest so that the mean stays the same."""
-    return ((noise >= rate) / (1 - rate)).split_with_sizes(hidden, dim=1)  # noise: (batch, sum(hidden))
+    return ((noise >= rate) * (1 / (1 - rate))).split_with_sizes(hidden, dim=1)  # noise: (batch, sum(hidden))
 
 
-def penalty(layers: list[Layer], l1: float, l2: float) -> Tensor:
+def penalty(layers: list[Layer], l1: Tensor | float, l2: Tensor | float) -> Tensor:
     """λ₁‖w‖₁ + ½λ₂‖w‖², over the weights but not the biases."""
     w = torch.cat([weight.flatten() for weight, _ in layers])
     return l1 * w.abs().sum() + l2 / 2 * w.square().sum()
@@ -97,3 +97,10 @@ def probabilities(z: Tensor, loss: str) -> Tensor:
     if loss == "mse":  # each output estimates its own class: p = (1 + tanh z) / 2 = sigmoid(2z)
         z = 2 * z if z.shape[1] == 1 else F.logsigmoid(2 * z)
     return (F.pad(z, (1, 0)) if z.shape[1] == 1 else z).softmax(dim=1)
+
+
+def correct(z: Tensor, y: Tensor) -> Tensor:
+    """How many examples score their own class above every other."""
+    if z.shape[1] == 1:
+        return ((z > 0).float() * (2 * y - 1) + (1 - y)).sum()
+    return ((z * y).sum(dim=1) > (z - 1e38 * y).amax(dim=1)).float().sum()

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+import torch
 from torch import Tensor
 
 
@@ -15,10 +16,12 @@ class Memory(NamedTuple):
 
 
 class Rates(NamedTuple):
-    learning_rate: float
-    t: int = 1  # the number of this update, from 1
-    momentum: float = 0.9
-    weight_decay: float = 0.0
+    """Numbers, or tensors of one number each, so that a recorded step serves any value."""
+
+    learning_rate: Tensor | float
+    t: Tensor = torch.ones(())  # the number of this update, from 1
+    momentum: Tensor | float = 0.9
+    weight_decay: Tensor | float = 0.0
     beta1: float = 0.9  # Adam's own momentum
 
 
@@ -59,8 +62,9 @@ def adam(w: Tensor, g: Tensor, memory: Memory, rates: Rates) -> tuple[Tensor, Me
     beta1, beta2 = rates.beta1, 0.999
     m = memory.m.lerp(g, 1 - beta1)
     v = memory.v.lerp(g * g, 1 - beta2)
-    m_hat = m / (1 - beta1**rates.t)  # both means start at zero; this undoes that bias
-    v_hat = v / (1 - beta2**rates.t)
+    # Both means start at zero. Dividing by 1 - βᵗ undoes that bias; expm1 keeps its digits when βᵗ is near 1.
+    m_hat = m / -(rates.t * math.log(beta1)).expm1()
+    v_hat = v / -(rates.t * math.log(beta2)).expm1()
     return w - rates.learning_rate * m_hat / (v_hat.sqrt() + 1e-8), Memory(m, v)
 
 
@@ -72,27 +76,33 @@ def adamw(w: Tensor, g: Tensor, memory: Memory, rates: Rates) -> tuple[Tensor, M
 RULES: dict[str, Rule] = {rule.__name__: rule for rule in (sgd, momentum, nesterov, adagrad, rmsprop, adam, adamw)}
 
 
-def clip(g: Tensor, limit: float) -> Tensor:
+def clip(g: Tensor, limit: Tensor | float) -> Tensor:
     """Shorten the gradient to a length of at most `limit`, and keep its direction."""
     return g * (limit / (g.square().sum().sqrt() + 1e-6)).clamp(max=1)
 
 
-def cosine(progress: float) -> float:
-    return (1 + math.cos(math.pi * progress)) / 2
+def cosine(progress: Tensor) -> Tensor:
+    return (1 + (math.pi * progress).cos()) / 2
 
 
-def one_cycle(progress: float) -> float:
+def one_cycle(progress: Tensor) -> Tensor:
     """Rise from a 25th of the rate over the first 30% of the run, then fall to zero."""
-    if progress < 0.3:
-        return 1 - 0.96 * cosine(progress / 0.3)
-    return cosine((progress - 0.3) / 0.7)
+    return torch.where(progress < 0.3, 1 - 0.96 * cosine(progress / 0.3), cosine((progress - 0.3) / 0.7))
 
 
-# The factor on the learning rate, given the share of the run that is done.
-SCHEDULES: dict[str, Callable[[float], float]] = {
-    "constant": lambda progress: 1.0,
-    "step": lambda progress: 0.1 ** int(3 * progress),
+SCHEDULES: dict[str, Callable[[Tensor], Tensor]] = {
+    "constant": torch.ones_like,
+    "step": lambda progress: 0.1 ** (3 * progress).floor(),
     "linear": lambda progress: 1 - progress,
     "cosine": cosine,
     "one-cycle": one_cycle,
 }
+
+
+def factors(schedule: str, steps: range, total: int) -> Tensor:
+    """What the learning rate is multiplied by at each of these steps."""
+    return SCHEDULES[schedule](torch.arange(steps.start, steps.stop, dtype=torch.float64) / total).float()
+
+
+def factor(schedule: str, step: int, total: int) -> float:
+    return float(factors(schedule, range(step, step + 1), total))

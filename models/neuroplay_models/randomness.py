@@ -5,9 +5,9 @@ numbers wherever it is interrupted, and a change to one stream (dropout) leaves 
 """
 
 import hashlib
-import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 
 import torch
 from torch import Tensor
@@ -34,6 +34,18 @@ def seeded(seed: int, stream: str, block: int = 0) -> Iterator[None]:
         torch.set_rng_state(before)
 
 
+class Blocks:
+    """An endless sequence that is drawn a block at a time, and can be read from anywhere."""
+
+    def __init__(self, length: int, draw: Callable[[int], Tensor]) -> None:
+        self.length, self.draw = length, lru_cache(maxsize=1)(draw)
+
+    def read(self, start: int, count: int) -> Tensor:
+        first, offset = divmod(start, self.length)
+        blocks = [self.draw(block) for block in range(first, (start + count - 1) // self.length + 1)]
+        return (torch.cat(blocks) if len(blocks) > 1 else blocks[0])[offset : offset + count]
+
+
 class Batches:
     """The examples 0..count-1, shuffled anew for each epoch, as one endless sequence.
 
@@ -41,36 +53,27 @@ class Batches:
     """
 
     def __init__(self, seed: int, count: int) -> None:
-        self.seed, self.count = seed, count
-        self.block = -1
-        self.order = torch.empty(0)
+        epochs = max(1, min(64, BLOCK // max(1, count)))
 
-    def take(self, start: int, size: int) -> Tensor:
-        """The indices at `start` and after; all examples, once each, if `size` covers them."""
-        if size >= self.count:
-            return torch.arange(self.count)
-        epochs = max(1, BLOCK // self.count)
-        block, offset = divmod(start, epochs * self.count)
-        if block != self.block:
-            keys = torch.rand(epochs, self.count, generator=generator(self.seed, "order", block))
-            self.block, self.order = block, keys.argsort(dim=1, stable=True).flatten()
-        batch = self.order[offset : offset + size]
-        missing = size - batch.shape[0]
-        return torch.cat([batch, self.take(start + size - missing, missing)]) if missing else batch
+        def shuffle(block: int) -> Tensor:
+            g = generator(seed, "order", block)
+            return torch.cat([torch.randperm(count, generator=g) for _ in range(epochs)])
+
+        self.count, self.order = count, Blocks(epochs * count, shuffle)
+
+    def take(self, start: int, size: int, batches: int = 1) -> Tensor:
+        """The indices at `start` and after, (batches × size,). A `size` that covers all examples gives each once."""
+        return (
+            torch.arange(self.count).repeat(batches) if size >= self.count else self.order.read(start, size * batches)
+        )
 
 
 class Noise:
-    """Uniform noise in [0, 1) for each step."""
+    """Uniform noise in [0, 1): `width` numbers for each step."""
 
-    def __init__(self, seed: int, stream: str) -> None:
-        self.seed, self.stream = seed, stream
-        self.key: tuple[int, ...] = ()
-        self.values = torch.empty(0)
+    def __init__(self, seed: int, stream: str, width: int) -> None:
+        steps = max(1, BLOCK // max(1, width))
+        self.rows = Blocks(steps, lambda block: torch.rand(steps, width, generator=generator(seed, stream, block)))
 
-    def at(self, step: int, *shape: int) -> Tensor:
-        steps = max(1, BLOCK // max(1, math.prod(shape)))
-        block, offset = divmod(step, steps)
-        if (block, *shape) != self.key:
-            self.key = (block, *shape)
-            self.values = torch.rand(steps, *shape, generator=generator(self.seed, self.stream, block))
-        return self.values[offset]
+    def at(self, steps: range) -> Tensor:
+        return self.rows.read(steps.start, len(steps))

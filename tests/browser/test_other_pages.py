@@ -2,12 +2,12 @@ import hashlib
 import re
 import sys
 
-from mirror import mirror
 from on_the_page import click_at, drawing, drawn, reaches, run_of
-from pens import DIGITS, picture
 from playwright.sync_api import expect
 
 from harness.server import Server, eventually
+from mirror import mirror
+from pens import DIGITS, picture
 
 
 def draw(page, strokes):

@@ -3,8 +3,8 @@ import hashlib
 import random
 
 import pytest
-from mirror import mirror
 
+from mirror import mirror
 from neuroplay.datasets import downloads
 from neuroplay.errors import NotDownloaded, NotFound, Unavailable
 
@@ -44,7 +44,9 @@ def test_an_interrupted_download_is_not_used_and_goes_on_where_it_can(ranges):
     assert offsets == [0, 100_000 * ranges]
 
 
-@pytest.mark.parametrize("wrong", [gzip.compress(CONTENT[1:]), PACKED[:-999], b"<html>Sign in to the Wi-Fi</html>"], ids=len)
+@pytest.mark.parametrize(
+    "wrong", [gzip.compress(CONTENT[1:]), PACKED[:-999], b"<html>Sign in to the Wi-Fi</html>"], ids=len
+)
 def test_a_wrong_file_is_refused_and_does_not_spoil_the_next_try(wrong):
     with mirror({"/numbers.gz": wrong}) as (url, _), pytest.raises(Unavailable, match="SHA-256"):
         fetched(url)
@@ -60,7 +62,8 @@ def test_with_no_network_the_message_says_what_to_do():
 
 
 @pytest.mark.parametrize(
-    ("saved", "given"), [("a/numbers.gz", "a"), ("a/numbers", "a"), ("a/toy/numbers.gz", "a"), ("a/numbers.gz", "a/numbers.gz")]
+    ("saved", "given"),
+    [("a/numbers.gz", "a"), ("a/numbers", "a"), ("a/toy/numbers.gz", "a"), ("a/numbers.gz", "a/numbers.gz")],
 )
 def test_a_folder_serves_as_a_source_packed_or_not(tmp_path, saved, given):
     with pytest.raises(NotFound, match=r"has no file numbers\.gz"):

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image, ImageOps
-from pens import DIGITS, encoded, picture
 
 from neuroplay.datasets import downloads, images, pictures, shipped, texts
 from neuroplay.errors import Refused
+from pens import DIGITS, encoded, picture
 
 
 def distinct(examples):

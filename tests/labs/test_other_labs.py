@@ -2,10 +2,10 @@ import math
 
 import numpy as np
 import pytest
-from driving import Driver, numbers
-from pens import DIGITS, drawn
 
+from driving import Driver, numbers
 from neuroplay.errors import Refused
+from pens import DIGITS, drawn
 
 
 @pytest.fixture(scope="module")

@@ -3,12 +3,12 @@ import re
 import numpy as np
 import pytest
 import torch
-from driving import Driver, numbers
-from pens import DIGITS, SCRIBBLE, drawn
 
+from driving import Driver, numbers
 from neuroplay.errors import Refused
 from neuroplay.labs import catalogue
 from neuroplay.labs.cnn import CnnParams
+from pens import DIGITS, SCRIBBLE, drawn
 
 
 @pytest.fixture(scope="module")
@@ -128,7 +128,13 @@ def test_a_player_that_trains_alone_lowers_its_own_loss_and_leaves_the_other_alo
     run = Driver(lab, loss=loss, penalty=0.1, steps=20, **{f"{other}_turns": 0}).to(0)
 
     def weights():
-        return torch.cat([t.flatten() for name, t in run.model.state().items() if name.startswith(other) and "running" not in name and "num_b" not in name])
+        return torch.cat(
+            [
+                t.flatten()
+                for name, t in run.model.state().items()
+                if name.startswith(other) and "running" not in name and "num_b" not in name
+            ]
+        )
 
     before = weights()
     first, *_, last = run.finish().curves[f"{player}_loss"]["value"]

@@ -44,4 +44,6 @@ def test_no_attack_leaves_its_budget_or_the_range_of_pixels(norm, epsilon):
 
 def test_drift_is_the_kl_divergence_from_the_clean_answer():
     clean, moved = (torch.distributions.Categorical(logits=NET(x)) for x in (X, 1 - X))
-    torch.testing.assert_close(attacks.drift(NET(X), NET(1 - X)), torch.distributions.kl_divergence(clean, moved).mean())
+    torch.testing.assert_close(
+        attacks.drift(NET(X), NET(1 - X)), torch.distributions.kl_divergence(clean, moved).mean()
+    )

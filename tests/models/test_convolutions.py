@@ -44,7 +44,10 @@ def test_augmentation_moves_a_dot_no_further_than_it_is_told():
     x[:, 0, 10, 15] = 1
 
     def places(moved):
-        return torch.stack([moved.sum(dim=(1, d)) @ torch.arange(-10.0, 11) for d in (3, 2)], 1) / moved.sum((1, 2, 3))[:, None]
+        return (
+            torch.stack([moved.sum(dim=(1, d)) @ torch.arange(-10.0, 11) for d in (3, 2)], 1)
+            / moved.sum((1, 2, 3))[:, None]
+        )
 
     assert (places(cnn.augment(x, 2, 0, False)) - torch.tensor([0, 5])).abs().max() == pytest.approx(2, abs=0.1)
     assert places(cnn.augment(x, 0, 0, True))[:, 1].round().unique().tolist() == [-5, 5]

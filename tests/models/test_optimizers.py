@@ -26,7 +26,7 @@ def test_each_rule_follows_torchs_own(name):
     for t in range(1, 51):
         theirs.grad = theirs.sin() + noise[t]
         oracle.step()
-        rates = optimizers.Rates(0.03, t, momentum=0.8, weight_decay=0.1)
+        rates = optimizers.Rates(0.03, torch.tensor(t, dtype=torch.float64), momentum=0.8, weight_decay=0.1)
         ours, memory = optimizers.RULES[name](ours, ours.sin() + noise[t], memory, rates)
     torch.testing.assert_close(ours, theirs, rtol=1e-10, atol=1e-10)
 
@@ -53,6 +53,6 @@ def test_each_schedule_follows_torchs_own(name, oracle):
     optimizer = optim.SGD([torch.zeros(1)], lr=1)
     scheduler = oracle(optimizer)
     for step in range(899):
-        assert optimizers.SCHEDULES[name](step / 900) == pytest.approx(scheduler.get_last_lr()[0], abs=0.006)
+        assert optimizers.factor(name, step, 900) == pytest.approx(scheduler.get_last_lr()[0], abs=0.006)
         optimizer.step()
         scheduler.step()

@@ -18,10 +18,9 @@ def test_epochs_are_shuffled_anew():
 
 
 def test_noise_depends_on_seed_stream_and_step_but_not_on_what_was_drawn_before():
-    used = Noise(1, "a")
-    for step in (9000, 2, 77):
-        used.at(step, 5, 3)
-    expected = Noise(1, "a").at(5000, 4, 3)
-    assert torch.equal(used.at(5000, 4, 3), expected)
-    for other in (Noise(2, "a").at(5000, 4, 3), Noise(1, "b").at(5000, 4, 3), used.at(5001, 4, 3)):
+    used, steps = Noise(1, "a", 700), range(5000, 5060)
+    used.at(range(9000, 9001))
+    expected = Noise(1, "a", 700).at(steps)
+    assert torch.equal(torch.cat([used.at(steps[:7]), used.at(steps[7:])]), expected)
+    for other in (Noise(2, "a", 700).at(steps), Noise(1, "b", 700).at(steps), used.at(range(5001, 5061))):
         assert not torch.equal(other, expected)

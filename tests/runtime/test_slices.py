@@ -14,12 +14,12 @@ from neuroplay.runtime.trainee import next_measurement
 CUTS = st.lists(st.tuples(st.integers(0, 60), st.booleans(), st.booleans()), max_size=8).map(sorted)
 
 
-def test_the_longest_run_has_a_few_thousand_measurements_never_far_apart():
+def test_the_longest_run_has_about_a_thousand_measurements_never_far_apart():
     steps = [0]
     while steps[-1] < MAX_STEPS:
         steps.append(next_measurement(steps[-1], 10))
-    assert 1000 < len(steps) < 3000
-    assert all(b - a <= max(10, a / 128) for a, b in pairwise(steps))
+    assert 900 < len(steps) < 1100
+    assert all(b - a <= max(10, a / 64) for a, b in pairwise(steps))
     assert all(next_measurement(b - 1, 10) == next_measurement((a + b) // 2, 10) == b for a, b in pairwise(steps))
 
 

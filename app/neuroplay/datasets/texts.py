@@ -64,6 +64,8 @@ def read(name: str) -> bytes:
 def load(name: str) -> Corpus:
     text = read(name)
     alphabet = bytes(code for code in range(128) if code in text)
-    symbols = torch.tensor(np.frombuffer(text.translate(bytes.maketrans(alphabet, bytes(range(len(alphabet))))), np.uint8))
+    symbols = torch.tensor(
+        np.frombuffer(text.translate(bytes.maketrans(alphabet, bytes(range(len(alphabet))))), np.uint8)
+    )
     test, train, val = symbols.tensor_split([int(0.02 * len(text)), int(0.9 * len(text))])
     return Corpus(alphabet.decode(), train, test, val)

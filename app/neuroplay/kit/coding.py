@@ -44,7 +44,9 @@ class CodeParams(Params):
 
 
 class Label(Input):
-    label: int = setting(3, "Class", "The class that a conditional decoder is asked for.", when={"conditional": [True]}, ge=0, le=9)
+    label: int = setting(
+        3, "Class", "The class that a conditional decoder is asked for.", when={"conditional": [True]}, ge=0, le=9
+    )
 
 
 class Place(Label):
@@ -82,7 +84,9 @@ class CodeLab(ImageLab[C]):
         super().__init__(params, params.dataset)
         classes = len(self.classes) if conditional else 0
         with seeded(params.seed, "weights"):
-            self.net = vae.Coder(self.shape, params.latent, outputs, params.width, params.architecture != "dense", classes)
+            self.net = vae.Coder(
+                self.shape, params.latent, outputs, params.width, params.architecture != "dense", classes
+            )
         self.descent = Descent(self.net)
         self.measure_every *= 2
 
@@ -100,7 +104,7 @@ class CodeLab(ImageLab[C]):
     def advance(self, steps: range) -> None:
         p = self.params
         for step, x, y in self.stream(steps, p.batch_size):
-            self.descent.step(self.loss(step, x, y), p.learning_rate * optimizers.SCHEDULES[p.schedule](step / p.steps))
+            self.descent.step(self.loss(step, x, y), p.learning_rate * optimizers.factor(p.schedule, step, p.steps))
 
     @torch.no_grad()
     def judge(self, x: Tensor, y: Tensor, part: int = -1) -> Tensor:
@@ -181,7 +185,9 @@ class CodeLab(ImageLab[C]):
         labels = torch.arange(max(1, self.net.classes))  # a conditional model may take it for any class
         error, y = self.judge(x.expand(len(labels), *self.shape), labels).min(dim=0)
         drawn = self.draw(self.codes(x, y[None]), y)
-        words = f"Its loss is {error:.3g}, higher than that of {(usual < error).float().mean():.0%} of validation pictures."
+        words = (
+            f"Its loss is {error:.3g}, higher than that of {(usual < error).float().mean():.0%} of validation pictures."
+        )
         groups = [tiles("Picture", x), tiles("Redrawn", drawn), signed_tiles("Difference", (drawn - x).mean(dim=1), 1)]
         return Images(description=words, note=words, groups=groups, direction="columns")
 

@@ -10,13 +10,17 @@ Loss = Literal["non-saturating", "minimax", "least-squares", "wgan-gp"]
 
 LOSSES: Sequence[Metric] = (
     Metric("generator_loss", "Generator", "The generator's loss on a fixed batch.", "Losses"),
-    Metric("discriminator_loss", "Discriminator", "The discriminator's loss on a fixed batch, without penalty.", "Losses"),
+    Metric(
+        "discriminator_loss", "Discriminator", "The discriminator's loss on a fixed batch, without penalty.", "Losses"
+    ),
 )
 
 
 def rate(default: float, player: str) -> Any:
     description = f"The size of each update of the {player.lower()}."
-    return setting(default, f"{player} rate", description, group="Training", main=True, live=True, log_from=1e-5, ge=0, le=1)
+    return setting(
+        default, f"{player} rate", description, group="Training", main=True, live=True, log_from=1e-5, ge=0, le=1
+    )
 
 
 def turns(default: int, player: str, main: bool = False) -> Any:

@@ -23,7 +23,7 @@ def dataset(default: str = "mnist-5k") -> Any:
 
 class Example(Input):
     # fmt: off
-    example: int = setting(0, "Example", "Which validation picture, unless one is given.", widget="stage", ge=0, le=SAMPLE - 1)
+    example: int = setting(0, "Example", "Which validation picture, unless one is given.", ge=0, le=SAMPLE - 1)
     picture: str = setting(
         "", "Draw", "Your own picture: a PNG or JPEG in base64. A digit is centred and scaled as MNIST's are.",
         widget="picture", max_length=MAX_PICTURE_LENGTH)

@@ -30,7 +30,9 @@ def learning_rate(default: float, title: str = "Learning rate") -> Any:
 
 def batch_size(default: int, most: int, main: bool = False) -> Any:
     description = "The examples behind each update. More than the training set holds means all of it."
-    return setting(default, "Batch size", description, group="Training", main=main, live=True, log_from=1, ge=1, le=most)
+    return setting(
+        default, "Batch size", description, group="Training", main=main, live=True, log_from=1, ge=1, le=most
+    )
 
 
 def optimizer(default: Optimizer, main: bool = False) -> Any:

@@ -22,11 +22,11 @@ class Array(BaseModel):
         return cls(dtype="float32", shape=list(values.shape), data=base64.b64encode(raw).decode())
 
     @classmethod
-    def shades(cls, values: Tensor) -> Self:
-        """Values that become colours: clamped to [-1, 1], in a byte each."""
-        levels = (127 * values.detach().nan_to_num().clamp(-1, 1)).round().to(torch.int8)
+    def shades(cls, values: Tensor, peak: float = 1) -> Self:
+        """Values that become colours, in a byte each. The colours are at their fullest at ±`peak`."""
+        levels = (127 * (values.detach() / peak).nan_to_num().clamp(-1, 1)).round().to(torch.int8)
         data = base64.b64encode(levels.numpy().tobytes()).decode()
-        return cls(dtype="int8", shape=list(values.shape), scale=1 / 127, data=data)
+        return cls(dtype="int8", shape=list(values.shape), scale=peak / 127, data=data)
 
 
 class Picture(BaseModel):

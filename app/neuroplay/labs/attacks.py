@@ -54,16 +54,16 @@ class AttackParams(StackParams):
         "none", "Defence", "What the network is trained on: clean pictures, attacked ones, or both (TRADES).",
         group="Defence", main=True, labels={"fgsm": "FGSM training", "pgd": "PGD training", "trades": "TRADES"})
     defence_steps: int = setting(
-        5, "Attack steps", "The steps of the attack on each training batch.",
+        4, "Attack steps", "The steps of the attack on each training batch.",
         group="Defence", main=True, live=True, when=ITERATED, ge=1, le=40)
     defence_reach: float = setting(
-        2.5, "Attack reach", "How far those steps can go in all, in units of ε.",
+        2.0, "Attack reach", "How far those steps can go in all, in units of ε.",
         group="Defence", live=True, when=ITERATED, ge=0.5, le=10)
     ramp: float = setting(
         0.3, "Ramp", "The share of the run over which the training attack grows from 0 to ε.",
         group="Defence", when=DEFENDED, ge=0, le=1)
     margin: float = setting(
-        1.0, "Margin", "The training attack's budget, in units of ε.", group="Defence", live=True, when=DEFENDED, ge=0.5, le=1.5)
+        1.05, "Margin", "The training attack's budget, in units of ε.", group="Defence", live=True, when=DEFENDED, ge=0.5, le=1.5)
     beta: float = setting(
         3.0, "TRADES β", "The weight of steadiness against clean accuracy.",
         group="Defence", main=True, live=True, when={"defence": ["trades"]}, log_from=0.1, ge=0, le=20)
@@ -99,7 +99,7 @@ class Attack(Example, Strength):
     # fmt: on
 
 
-ROBUST = {"defence": "pgd", "steps": 2500}
+ROBUST = {"defence": "pgd", "steps": 2400, "batch_size": 32}
 PRESETS = (
     Preset(
         "undefended", "Undefended", "A network that reads almost every clean digit reads almost no attacked one.",
@@ -109,17 +109,17 @@ PRESETS = (
         {"norm": "l2", "epsilon": 3}, Claim(at_most={"pgd_accuracy": 0.1}, diagnosis="fragile", tier="slow")),
     Preset(
         "masking", "False safety", "Trained on FGSM alone, it learns to spoil that one attack, and PGD walks through.",
-        {"defence": "fgsm", "ramp": 0, "steps": 1200},
+        {"defence": "fgsm", "ramp": 0, "margin": 1, "steps": 1200},
         Claim(at_least={"fgsm_accuracy": 0.7}, at_most={"pgd_accuracy": 0.1}, diagnosis="gradient-masking", tier="slow")),
     Preset(
         "robust", "PGD training", "Trained on attacked digits, it withstands most attacks of that size.",
         ROBUST, Claim(at_least={"pgd_accuracy": 0.85}, tier="slow")),
     Preset(
         "trades", "TRADES", "It learns clean digits, and to answer an attacked digit as it does the clean one.",
-        ROBUST | {"defence": "trades"}, Claim(at_least={"pgd_accuracy": 0.8}, tier="slow")),
+        ROBUST | {"defence": "trades", "steps": 1600}, Claim(at_least={"pgd_accuracy": 0.8}, tier="slow")),
     Preset(
         "madry", "Full MNIST", "PGD training on all 60,000 digits; it takes some minutes.",
-        ROBUST | {"dataset": "mnist", "steps": 9000},
+        ROBUST | {"dataset": "mnist", "steps": 6000, "batch_size": 50, "attacked": 10_000},
         Claim(at_least={"pgd_accuracy": 0.93, "clean_accuracy": 0.985}, tier="download")),
 )  # fmt: skip
 
@@ -131,7 +131,9 @@ def final(name: str, title: str, description: str) -> Metric:
 class Attacks(ImageLab[AttackParams]):
     id = "attacks"
     title = "Adversarial attacks"
-    summary = "A change too small to matter to you makes a network certain of the wrong answer. Attack it, then defend it."
+    summary = (
+        "A change too small to matter to you makes a network certain of the wrong answer. Attack it, then defend it."
+    )
     chapter = (3, "Seeing")
     params_model = AttackParams
     presets = PRESETS
@@ -175,7 +177,9 @@ class Attacks(ImageLab[AttackParams]):
         size = p.defence_reach / p.defence_steps
         if p.defence == "trades":
             clean = net(x).detach()
-            attacked = attacks.pgd(lambda moved: attacks.drift(clean, net(moved)), x, epsilon, p.defence_steps, size, p.norm)
+            attacked = attacks.pgd(
+                lambda moved: attacks.drift(clean, net(moved)), x, epsilon, p.defence_steps, size, p.norm
+            )
             clean, moved = net.train()(torch.cat([x, attacked])).chunk(2)
             return F.cross_entropy(clean, y) + p.beta * attacks.drift(clean, moved)
         if p.defence == "pgd":
@@ -191,7 +195,7 @@ class Attacks(ImageLab[AttackParams]):
                 self.rival_descent.step(F.cross_entropy(self.rival(x), y), 0.01 * (1 - step / RIVAL_STEPS))
             if p.defence != "none" or not p.source:
                 grown = min(1, (step + 1) / (p.ramp * p.steps)) if p.ramp else 1
-                rate = p.learning_rate * optimizers.SCHEDULES[p.schedule](step / p.steps)
+                rate = p.learning_rate * optimizers.factor(p.schedule, step, p.steps)
                 self.descent.step(self.defended_loss(x, y, grown * p.margin * p.epsilon), rate)
         self.net.eval()
 
@@ -241,9 +245,15 @@ class Attacks(ImageLab[AttackParams]):
             objective = attacks.targeted(self.net, torch.tensor([int(ask.target)]))
         with seeded(self.params.seed, "probe"):
             if ask.method == "pgd":
-                result = attacks.pgd(objective, x, epsilon, ask.iterations, 2.5 / ask.iterations, norm, ask.random_start)
+                result = attacks.pgd(
+                    objective, x, epsilon, ask.iterations, 2.5 / ask.iterations, norm, ask.random_start
+                )
             else:
-                result = attacks.fgsm(objective, x, epsilon, norm) if ask.method == "fgsm" else attacks.noise(x, epsilon, norm)
+                result = (
+                    attacks.fgsm(objective, x, epsilon, norm)
+                    if ask.method == "fgsm"
+                    else attacks.noise(x, epsilon, norm)
+                )
         delta, (before, after) = result - x, self.verdicts(torch.cat([x, result]))
         size = f"L∞ {delta.abs().max():.2f}, L2 {delta.norm():.1f}"
         groups = [
@@ -251,7 +261,9 @@ class Attacks(ImageLab[AttackParams]):
             signed_tiles(f"+ change (ε = {epsilon:.3g})", delta.mean(dim=1), captions=[size]),
             tiles("= attacked", result, captions=[after]),
         ]
-        return Images(description=f"A change of {size} turns {before} into {after}.", groups=groups, direction="columns")
+        return Images(
+            description=f"A change of {size} turns {before} into {after}.", groups=groups, direction="columns"
+        )
 
     @view("Accuracy against ε", "beside")
     def curve(self) -> Lines:
@@ -266,7 +278,9 @@ class Attacks(ImageLab[AttackParams]):
         ]
         words = ", ".join(f"{line.y[3]:.0%} under {line.label}" for line in lines)
         marks = {"the run's ε": self.params.epsilon}
-        return Lines(description=f"At ε = {epsilon:g} it gets {words}.", axes=("ε", "accuracy"), lines=lines, marks=marks)
+        return Lines(
+            description=f"At ε = {epsilon:g} it gets {words}.", axes=("ε", "accuracy"), lines=lines, marks=marks
+        )
 
     @view("More examples", size=2)
     def gallery(self, ask: Strength) -> Images:
@@ -291,7 +305,9 @@ class Attacks(ImageLab[AttackParams]):
             for aim in made
         }
         words = "; ".join(f"{name}: {value:.0%}" for name, value in results.items())
-        return Bars(description=f"Accuracy {words}.", labels=list(results), values=list(results.values()), scale="share")
+        return Bars(
+            description=f"Accuracy {words}.", labels=list(results), values=list(results.values()), scale="share"
+        )
 
     @view("The network under attack", "more", rows="layers")
     def stack(self) -> Table:

@@ -56,7 +56,9 @@ class Autoencoder(CodeLab[AutoencoderParams]):
     params_model = AutoencoderParams
     presets = PRESETS
     metrics = (
-        Metric("train_loss", "Training", "The squared error against the clean picture, summed over its pixels.", "Loss"),
+        Metric(
+            "train_loss", "Training", "The squared error against the clean picture, summed over its pixels.", "Loss"
+        ),
         Metric("val_loss", "Validation", "The same on held-out pictures.", "Loss"),
         Metric("pca_loss", "PCA", "The same for as many principal components as the code has numbers.", "Loss"),
         Metric("test_loss", "Test", "The same on pictures that the run never saw.", "Loss", final=True),
@@ -83,7 +85,9 @@ class Autoencoder(CodeLab[AutoencoderParams]):
 
     def measure(self) -> dict[str, float]:
         clean, noisy, _ = self.inputs(imaging.SAMPLE)
-        return super().measure() | {"pca_loss": float(vae.squared_error(self.pca.reconstruct(noisy).clamp(0, 1), clean).mean())}
+        return super().measure() | {
+            "pca_loss": float(vae.squared_error(self.pca.reconstruct(noisy).clamp(0, 1), clean).mean())
+        }
 
     @view("Reconstructions", size=2)
     def reconstructions(self) -> Images:
@@ -99,7 +103,13 @@ class Autoencoder(CodeLab[AutoencoderParams]):
         x, y = self.val.batch(slice(imaging.SAMPLE))
         places = principal_axes(self.dataset).encode(x)[:, :2]
         points = Points(label="Validation", xy=Array.exact(places / places.abs().max()), values=Array.exact(y))
-        return Plane(description=f"{len(y)} pictures in a flat projection.", extent=1.05, axes=("", ""), classes=self.classes, points=[points])
+        return Plane(
+            description=f"{len(y)} pictures in a flat projection.",
+            extent=1.05,
+            axes=("", ""),
+            classes=self.classes,
+            points=[points],
+        )
 
     @classmethod
     def diagnose(cls, params: AutoencoderParams, history: History) -> Iterator[Diagnosis | None]:

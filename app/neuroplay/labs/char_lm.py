@@ -23,7 +23,7 @@ from neuroplay_models.randomness import generator, seeded
 
 MAX_WIDTH, MAX_LAYERS, MAX_PROMPT = 512, 3, 300
 CONTEXT, WINDOW = 32, 128  # an evaluation reads CONTEXT characters unscored, and then scores WINDOW
-SAMPLE, TEST_PART, MAX_WINDOWS = 24, 32, 1024  # in windows
+SAMPLE, TEST_PART, MAX_WINDOWS = 40, 32, 1024  # in windows
 
 Width = Annotated[int, Field(ge=1, le=MAX_WIDTH)]
 
@@ -51,7 +51,7 @@ class CharParams(Params):
     clip: float = setting(
         1.0, "Gradient clipping", "The greatest length of the gradient; 0 is no limit.",
         group="Training", main=True, live=True, log_from=0.01, ge=0, le=100)
-    steps: int = steps(1000)
+    steps: int = steps(800)
     dropout: float = setting(
         0.0, "Dropout", "The chance that an output of a layer is silenced in training.",
         group="Regularisation", main=True, live=True, ge=0, le=0.9)
@@ -82,7 +82,14 @@ class Generation(Sampling):
 
 
 class Unit(Prompt):
-    unit: int = setting(0, "Unit", "The unit to look into, counted on through the layers.", log_from=1, ge=0, le=MAX_LAYERS * MAX_WIDTH - 1)
+    unit: int = setting(
+        0,
+        "Unit",
+        "The unit to look into, counted on through the layers.",
+        log_from=1,
+        ge=0,
+        le=MAX_LAYERS * MAX_WIDTH - 1,
+    )
     # fmt: on
 
 
@@ -102,11 +109,11 @@ PRESETS = (
         {"hidden": [4], "steps": 800}, Claim(below={"trigram_loss": "val_loss"}, diagnosis="behind-baseline")),
     Preset(
         "names", "Too few names", "A few thousand names are soon learnt by heart, and new ones get harder to predict.",
-        {"dataset": "names", "schedule": "constant", "steps": 1200, "hidden": [192]},
+        {"dataset": "names", "schedule": "constant", "steps": 800},
         Claim(diagnosis="overfitting", tier="slow")),
     Preset(
         "shakespeare", "Shakespeare", "A million characters of plays.",
-        {"dataset": "shakespeare", "hidden": [192], "learning_rate": 0.01, "steps": 2000},
+        {"dataset": "shakespeare", "hidden": [192], "learning_rate": 0.01, "steps": 1500},
         Claim(at_most={"val_loss": 1.6}, tier="download")),
 )  # fmt: skip
 
@@ -115,7 +122,9 @@ PRESETS = (
 def baselines(dataset: str) -> dict[str, Tensor]:
     corpus = texts.load(dataset)
     orders = {"bigram": 2, "trigram": 3}
-    return {name: recurrent.ngram_log_probabilities(corpus.train, len(corpus.alphabet), n) for name, n in orders.items()}
+    return {
+        name: recurrent.ngram_log_probabilities(corpus.train, len(corpus.alphabet), n) for name, n in orders.items()
+    }
 
 
 def windows(text: Tensor, most: int) -> Tensor:
@@ -133,12 +142,14 @@ class CharLm(Lab[CharParams]):
     presets = PRESETS
     metrics = (
         Metric("train_loss", "Training", "Nats per character on a sample of the training text.", "Loss"),
-        Metric("val_loss", "Validation", "Nats per character on the last tenth of the text.", "Loss"),
+        Metric("val_loss", "Validation", "Nats per character on the last tenth: a sample, until the end.", "Loss"),
         Metric("trigram_loss", "Trigram", "The same for counts of three characters, with one added to each.", "Loss"),
         Metric("bigram_loss", "Bigram", "The same for counts of two."),
         Metric("test_loss", "Test", "Nats per character on a part that nothing else uses.", "Loss", final=True),
         Metric("val_bits", "Validation", "The validation loss in bits per character.", "Bits per character"),
-        Metric("val_perplexity", "Perplexity", "The number of equally likely characters that would be as hard to guess."),
+        Metric(
+            "val_perplexity", "Perplexity", "The number of equally likely characters that would be as hard to guess."
+        ),
     )
     cover = "surprise"
     measure_every = 50
@@ -155,9 +166,16 @@ class CharLm(Lab[CharParams]):
         count = len(self.corpus.train)
         first = torch.randint(count, (), generator=generator(params.seed, "places"))
         self.places = first + torch.arange(params.batch_size) * count // params.batch_size
+        # A state of zeros is never met in training, so every prompt follows the end of a real line.
+        start = self.corpus.decode(self.corpus.train[CONTEXT:5000])
+        end = CONTEXT + start.find("\n" if "\n" in start else " ") + 1
+        self.lead = self.corpus.train[end - CONTEXT : end].tolist()
         self.final = [
             (name, piece, piece.shape[1] / whole.shape[1])
-            for name, whole in (("val", windows(self.corpus.val, MAX_WINDOWS)), ("test", windows(self.corpus.test, 256)))
+            for name, whole in (
+                ("val", windows(self.corpus.val, MAX_WINDOWS)),
+                ("test", windows(self.corpus.test, 256)),
+            )
             for piece in whole.split(TEST_PART, dim=1)
         ]
 
@@ -174,7 +192,7 @@ class CharLm(Lab[CharParams]):
             batch = text[(self.read + torch.arange(p.sequence + 1)[:, None] + self.places) % len(text)].long()
             with seeded(p.seed, "step", step):
                 logits, self.carried = self.net(batch[:-1], self.carried, p.dropout)
-            rate = p.learning_rate * optimizers.SCHEDULES[p.schedule](step / p.steps)
+            rate = p.learning_rate * optimizers.factor(p.schedule, step, p.steps)
             self.descent.step(F.cross_entropy(logits.flatten(0, 1), batch[1:].flatten()), rate, clip=p.clip)
             self.read += p.sequence
         self.net.eval()
@@ -208,12 +226,12 @@ class CharLm(Lab[CharParams]):
         return {metric: share * value for metric, value in self.score(name, text).items()}
 
     def encode(self, prompt: str) -> tuple[Tensor, str]:
-        """The prompt after a line break, as (time, 1), and a note on what had to be left out of it."""
+        """The prompt after CONTEXT characters of lead-in, as (time, 1), and a note on what had to be left out of it."""
         alphabet = self.corpus.alphabet
         unknown = sorted(set(prompt) - set(alphabet))
         known = [alphabet.index(letter) for letter in prompt if letter in alphabet]
         note = f"Left out, because the text has none: {' '.join(map(visible, unknown))}" if unknown else ""
-        return torch.tensor([max(0, alphabet.find("\n")), *known])[:, None], note
+        return torch.tensor([*self.lead, *known])[:, None], note
 
     @torch.no_grad()
     def write(self, prompt: Tensor, ask: Generation) -> list[str]:
@@ -229,7 +247,7 @@ class CharLm(Lab[CharParams]):
         """Each character is drawn from the model's guess, and then fed back in."""
         prompt, note = self.encode(ask.prompt)
         (text,) = self.write(prompt, ask)
-        passage = Passage(given=self.corpus.decode(prompt[1:, 0]), text=text)
+        passage = Passage(given=self.corpus.decode(prompt[CONTEXT:, 0]), text=text)
         return Tokens(description=f"It writes: {text}", passages=[passage], note=note)
 
     @probe("What comes next", "beside")
@@ -246,14 +264,14 @@ class CharLm(Lab[CharParams]):
     def passage(self, prompt: str, length: int) -> Tensor:
         """The prompt if it is long enough to be worth colouring, else validation text."""
         text, _ = self.encode(prompt)
-        return text if len(text) > 12 else self.corpus.val[1000 : 1001 + length, None].long()
+        return text if len(text) > CONTEXT + 12 else self.corpus.val[1000 : 1000 + CONTEXT + length, None].long()
 
     @view("Surprise")
     def surprise(self, ask: Prompt) -> Tokens:
-        """Unseen text, or a long prompt. The starts of words are the hardest."""
+        """On unseen text, or on a long prompt."""
         text = self.passage(ask.prompt, 220)
-        nats = self.surprises(text)[:, 0]
-        passage = Passage(text=self.corpus.decode(text[1:, 0]), values=nats.tolist())
+        nats = self.surprises(text)[CONTEXT - 1 :, 0]
+        passage = Passage(text=self.corpus.decode(text[CONTEXT:, 0]), values=nats.tolist())
         words = f"On {len(nats)} characters its mean surprise is {nats.mean():.2f} nats."
         return Tokens(description=words, passages=[passage], range=(0, 5), unit="nats")
 
@@ -264,7 +282,7 @@ class CharLm(Lab[CharParams]):
         units = [(layer, i) for layer, width in enumerate(self.params.hidden) for i in range(width)]
         layer, unit = units[min(ask.unit, len(units) - 1)]
         text = self.passage(ask.prompt, 80)
-        past, letters = self.net.unroll(text).past[1:], self.corpus.decode(text[1:, 0])
+        past, letters = self.net.unroll(text).past[CONTEXT:], self.corpus.decode(text[CONTEXT:, 0])
         passages = [
             Passage(label=name, text=letters, values=torch.cat([now[layer][name][:, unit] for now in past]).tolist())
             for name in past[0][layer]
@@ -275,7 +293,7 @@ class CharLm(Lab[CharParams]):
     @view("Samples", "more")
     def samples(self) -> Tokens:
         """Four fresh starts at temperature 1, which is what the model really believes."""
-        written = self.write(self.encode("")[0].expand(1, 4), Generation(temperature=1, length=140))
+        written = self.write(self.encode("")[0].expand(CONTEXT, 4), Generation(temperature=1, length=240))
         return Tokens(description=f"The first sample: {written[0]}", passages=[Passage(text=text) for text in written])
 
     @classmethod
@@ -283,7 +301,9 @@ class CharLm(Lab[CharParams]):
         val, trigram = history.values("val_loss", 1), history.values("trigram_loss", 1)
         found = diagnoses.unstable(history) or diagnoses.overfitting(history, "Add dropout, or stop sooner.", rise=1.1)
         if not found and val and history.step >= 500 and val[0] > trigram[0]:
-            message = f"Its loss ({val[0]:.2f}) is still above that of counting triples of characters ({trigram[0]:.2f})."
+            message = (
+                f"Its loss ({val[0]:.2f}) is still above that of counting triples of characters ({trigram[0]:.2f})."
+            )
             found = Diagnosis("behind-baseline", message, "Enlarge the state, or try another learning rate.")
         yield found
 
@@ -294,4 +314,6 @@ class CharLm(Lab[CharParams]):
 
 def visible(letter: str) -> str:
     """A character as a label: those that cannot be seen get a name."""
-    return {" ": "space", "\n": "new line", "\t": "tab"}.get(letter, letter if letter.isprintable() else f"U+{ord(letter):04X}")
+    return {" ": "space", "\n": "new line", "\t": "tab"}.get(
+        letter, letter if letter.isprintable() else f"U+{ord(letter):04X}"
+    )

@@ -98,7 +98,7 @@ PRESETS = (
         Claim(at_most={"val_accuracy": 0.15}, diagnosis="guessing")),
     Preset(
         "mnist", "MNIST", "All 60,000 digits.",
-        {"dataset": "mnist", "layers": stack(16, 32, kernel=5), "hidden": [128], "steps": 4500, "shift": 1, "rotation": 8,
+        {"dataset": "mnist", "layers": stack(16, 32, kernel=5), "hidden": [128], "steps": 7000, "shift": 1, "rotation": 8,
          "learning_rate": 0.005, "weight_decay": 0.05},
         Claim(at_least={"test_accuracy": 0.992}, tier="download")),
     Preset(
@@ -138,7 +138,7 @@ class Cnn(ImageLab[CnnParams]):
         for step, x, y in self.stream(steps, p.batch_size):
             if p.shift or p.rotation or p.flip:
                 x = cnn.augment(x, p.shift, p.rotation, p.flip)
-            rate = p.learning_rate * optimizers.SCHEDULES[p.schedule](step / p.steps)
+            rate = p.learning_rate * optimizers.factor(p.schedule, step, p.steps)
             self.descent.step(F.cross_entropy(self.net(x, p.dropout), y), rate, p.weight_decay)
         self.net.eval()
 
@@ -166,12 +166,20 @@ class Cnn(ImageLab[CnnParams]):
             if value.dim() == 4:
                 picks = [{"layer": i, "filter": j} for j in range(value.shape[1])]
                 label = f"Conv {i + 1}: {'×'.join(map(str, value.shape[1:]))}"
-                groups.append(signed_tiles(label, value[0], picks=picks, size=max(1, len(picks) ** 0.5 * 0.62)))
+                groups.append(
+                    signed_tiles(
+                        label, value[0], float(value.quantile(0.99)), picks=picks, size=max(1, len(picks) ** 0.5 * 0.62)
+                    )
+                )
             else:
                 groups.append(signed_tiles(f"Dense: {value.shape[1]}", value.view(-1, 1, 1), size=1))
         best = int(z.argmax())
-        groups.append(signed_tiles("Class", z.softmax(1).view(-1, 1, 1), 1, captions=self.classes, selected=best, size=0.9))
-        words = f"The output of each of {len(values) + 1} layers for one picture, which it takes for {self.classes[best]}."
+        groups.append(
+            signed_tiles("Class", z.softmax(1).view(-1, 1, 1), 1, captions=self.classes, selected=best, size=0.9)
+        )
+        words = (
+            f"The output of each of {len(values) + 1} layers for one picture, which it takes for {self.classes[best]}."
+        )
         return Images(description=words, groups=groups, direction="columns")
 
     @probe("Try it", "beside")
@@ -197,7 +205,11 @@ class Cnn(ImageLab[CnnParams]):
         total = products.sum(dim=0) + bias
         row, column = min(spot.row, total.shape[0] - 1), min(spot.column, total.shape[1] - 1)
         window, point = (row * stride - side // 2, column * stride - side // 2, side), (row, column, 1)
-        later = [("shortcut", block.spec.residual), ("pooling", block.spec.pool != "none"), ("norm", block.spec.batch_norm)]
+        later = [
+            ("shortcut", block.spec.residual),
+            ("pooling", block.spec.pool != "none"),
+            ("norm", block.spec.batch_norm),
+        ]
         words = (
             f"Layer {layer + 1}, filter {which + 1}, row {row}, column {column}: the {kernels.numel()} products in the "
             f"marked {side}×{side} windows add up to {total[row, column] - bias:.3f}; "
@@ -222,8 +234,13 @@ class Cnn(ImageLab[CnnParams]):
         """Brighter blue pixels would raise the answer's score; orange ones lower it."""
         x, _ = self.chosen(choice)
         best = int(stacks.logits(self.net, x).argmax())
-        groups = [tiles("Picture", x), signed_tiles(f"Slope of “{self.classes[best]}”", cnn.saliency(self.net, x, best)[0])]
-        return Images(description=f"The gradient of the score of {self.classes[best]}.", groups=groups, direction="columns")
+        groups = [
+            tiles("Picture", x),
+            signed_tiles(f"Slope of “{self.classes[best]}”", cnn.saliency(self.net, x, best)[0]),
+        ]
+        return Images(
+            description=f"The gradient of the score of {self.classes[best]}.", groups=groups, direction="columns"
+        )
 
     def verdicts(self) -> tuple[Tensor, Tensor, Tensor]:
         """The validation sample, its labels, and the log-probabilities that the network gives."""
@@ -248,10 +265,15 @@ class Cnn(ImageLab[CnnParams]):
 
     @view("Worst mistakes", "more", 1.3)
     def mistakes(self, cell: Confusion) -> Images:
-        """The pictures with the highest loss, as actual → answer. Click one to send it through the network."""
+        """As actual → answer, the most confident first. Click one to send it through the network."""
         x, y, log_p = self.verdicts()
-        answers, order = log_p.argmax(dim=1), F.nll_loss(log_p, y, reduction="none").argsort(descending=True, stable=True)
+        answers, order = (
+            log_p.argmax(dim=1),
+            F.nll_loss(log_p, y, reduction="none").argsort(descending=True, stable=True),
+        )
         label = "The worst of all"
+        if cell.actual is None and cell.predicted is None:
+            order = order[answers[order] != y[order]]
         for name, values, wanted in (("actual", y, cell.actual), ("answered", answers, cell.predicted)):
             if wanted is not None:
                 order = order[values[order] == wanted]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 import torch
 from pydantic import Field, model_validator
@@ -15,6 +15,8 @@ from neuroplay.kit.games import GameParams
 from neuroplay.kit.lab import Lab, Metric, action, probe, view
 from neuroplay.kit.params import Input, setting, steps
 from neuroplay.kit.presets import Claim, Preset
+from neuroplay.kit.tape import program
+from neuroplay.kit.tape.program import Feed, Program
 from neuroplay.kit.views import Array, Bars, Images, Plane, Points, signed_tiles
 from neuroplay_models import gan, mlp, optimizers, plane_data
 from neuroplay_models.plane_data import EXTENT, MIXTURES, MODE_SPREAD, UNIT
@@ -38,7 +40,8 @@ class GanParams(GameParams):
         group="Data", live=True, widget="stage", when={"dataset": ["painted"]}, max_length=1000)
 
     spectral_norm: bool = setting(
-        False, "Spectral norm", "Each layer of the discriminator is scaled so that it stretches no input.", group="Game")
+        True, "Spectral norm", "Each layer of the discriminator is scaled so that it stretches no input.",
+        group="Game", main=True)
     hidden: tuple[Width, ...] = setting((32, 32), "Generator", "Its hidden layers.", group="Model", max_length=4)
     discriminator_hidden: tuple[Width, ...] = setting((32, 32), "Discriminator", "Its hidden layers.", group="Model", max_length=4)
     activation: Literal["leaky-relu", "relu", "tanh"] = setting(
@@ -54,13 +57,16 @@ class GanParams(GameParams):
     batch_size: int = training.batch_size(128, most=1024)
     schedule: training.Schedule = training.schedule("linear")
     steps: int = steps(4000)
+    engine: program.Engine = program.engine()
     # fmt: on
 
     @model_validator(mode="after")
     def check_combination(self) -> Self:
         if self.points and self.dataset != "painted":
             raise Refused({"points": "Choose the dataset `painted` to paint."})
-        size = mlp.count_parameters([self.latent, *self.hidden, 2]) + 3 * mlp.count_parameters([2, *self.discriminator_hidden, 1])
+        size = mlp.count_parameters([self.latent, *self.hidden, 2]) + 3 * mlp.count_parameters(
+            [2, *self.discriminator_hidden, 1]
+        )
         training.limit_work(self.steps, size * self.batch_size * (1 + self.generator_turns + self.discriminator_turns))
         return self
 
@@ -74,26 +80,26 @@ class Point(Input):
     y: float = setting(0.0, "y", "The point's vertical coordinate.", widget="stage", ge=-EXTENT, le=EXTENT)
 
 
+UNBOUNDED = {"spectral_norm": False, "schedule": "constant"}
 PRESETS = (
     Preset(
-        "ring", "Ring", "With a discriminator that learns faster than the generator, all eight clouds are found.",
+        "ring", "Ring", "Against a discriminator whose slope is bounded, the generator finds all eight clouds.",
         {}, Claim(at_least={"modes": 8, "quality": 0.6}, seeds=(9, 10))),
     Preset(
         "collapse", "Collapse", "A generator that outruns its discriminator puts all its samples on the best spot.",
-        {"generator_turns": 5, "learning_rate": 0.005, "discriminator_rate": 0.001, "schedule": "constant", "steps": 1200},
+        UNBOUNDED | {"generator_turns": 5, "learning_rate": 0.005, "discriminator_rate": 0.001, "steps": 1200},
         Claim(at_most={"modes": 3}, diagnosis="mode-collapse", seeds=(9, 10))),
     Preset(
         "chase", "Chase", "With large, constant steps the two never settle: the fakes keep hopping between the clouds.",
-        {"dataset": "pair", "learning_rate": 0.02, "discriminator_rate": 0.002, "schedule": "constant", "steps": 1500},
-        Claim(diagnosis="oscillation")),
+        UNBOUNDED | {"dataset": "pair", "learning_rate": 0.02, "discriminator_rate": 0.002, "steps": 1500},
+        Claim(diagnosis="oscillation", seeds=(9, 10))),
     Preset(
-        "wasserstein", "WGAN-GP", "A critic with a bounded slope gives a useful gradient even far from the data.",
-        {"dataset": "moons", "loss": "wgan-gp", "penalty": 0.1, "discriminator_turns": 3, "steps": 2000},
-        Claim(at_most={"js_divergence": 0.12}, tier="slow")),
+        "wasserstein", "WGAN-GP", "A critic that is penalised for its slope gives a useful gradient far from the data.",
+        {"dataset": "moons", "loss": "wgan-gp", "spectral_norm": False, "penalty": 0.1, "discriminator_turns": 3},
+        Claim(at_most={"js_divergence": 0.12}, seeds=(9, 10))),
     Preset(
         "grid", "25 clouds", "A harder case, for larger networks.",
-        {"dataset": "grid", "hidden": [64, 64, 64], "discriminator_hidden": [64, 64, 64], "steps": 8000, "learning_rate": 0.001,
-         "discriminator_rate": 0.003},
+        {"dataset": "grid", "hidden": [48, 48, 48], "discriminator_hidden": [48, 48, 48], "steps": 10_000},
         Claim(at_least={"modes": 23}, tier="slow")),
 )  # fmt: skip
 
@@ -109,27 +115,28 @@ def real_points(dataset: str, painted: Sequence[Sequence[float]], count: int, se
 def histogram(points: Tensor) -> Tensor:
     """Counts on a grid, top row first, with a border of cells for all that lies outside."""
     cell = ((points.nan_to_num() / EXTENT + 1) * CELLS / 2 + 1).clamp(0, CELLS + 1).long()
-    return ((CELLS + 1 - cell[:, 1]) * (CELLS + 2) + cell[:, 0]).bincount(minlength=(CELLS + 2) ** 2).view(CELLS + 2, -1)
+    return (
+        ((CELLS + 1 - cell[:, 1]) * (CELLS + 2) + cell[:, 0]).bincount(minlength=(CELLS + 2) ** 2).view(CELLS + 2, -1)
+    )
 
 
-class Player:
+class Player(NamedTuple):
     """One of the two networks, with what its optimiser remembers."""
 
-    def __init__(self, name: str, widths: list[int], seed: int) -> None:
-        self.name, self.widths = name, widths
-        self.theta = mlp.initialize(widths, "he", generator(seed, name))
-        self.memory = optimizers.Memory(torch.zeros_like(self.theta), torch.zeros_like(self.theta))
-        self.updates = torch.tensor(0)
-        self.noise = Noise(seed, f"{name} noise")
+    theta: Tensor
+    m: Tensor
+    v: Tensor
+    updates: Tensor
 
-    def state(self) -> dict[str, Tensor]:
-        parts = {"theta": self.theta, "m": self.memory.m, "v": self.memory.v, "updates": self.updates}
-        return {f"{self.name}.{key}": tensor for key, tensor in parts.items()}
+    @classmethod
+    def new(cls, widths: list[int], g: torch.Generator) -> "Player":
+        theta = mlp.initialize(widths, "he", g)
+        return cls(theta, torch.zeros_like(theta), torch.zeros_like(theta), torch.zeros(()))
 
-    def update(self, rule: str, gradient: Tensor, rate: float) -> None:
-        self.updates += 1
-        rates = optimizers.Rates(rate, int(self.updates), beta1=0.5)  # long momentum overshoots a moving target
-        self.theta, self.memory = optimizers.RULES[rule](self.theta, gradient, self.memory, rates)
+    def updated(self, rule: str, gradient: Tensor, rate: Tensor) -> "Player":
+        rates = optimizers.Rates(rate, self.updates + 1, beta1=0.5)  # long momentum overshoots a moving target
+        theta, memory = optimizers.RULES[rule](self.theta, gradient, optimizers.Memory(self.m, self.v), rates)
+        return Player(theta, *memory, rates.t)
 
 
 class Gan(Lab[GanParams]):
@@ -153,20 +160,70 @@ class Gan(Lab[GanParams]):
 
     def __init__(self, params: GanParams) -> None:
         super().__init__(params)
-        self.g = Player("generator", [params.latent, *params.hidden, 2], params.seed)
-        self.d = Player("discriminator", [2, *params.discriminator_hidden, 1], params.seed)
-        self.u = [torch.ones(width) / width**0.5 for width in self.d.widths[1:]]  # for spectral norm
+        self.g_widths, self.d_widths = [params.latent, *params.hidden, 2], [2, *params.discriminator_hidden, 1]
+        self.g = Player.new(self.g_widths, generator(params.seed, "generator"))
+        self.d = Player.new(self.d_widths, generator(params.seed, "discriminator"))
+        self.u = [torch.ones(width) / width**0.5 for width in self.d_widths[1:]]  # for spectral norm
+        self.taped = program.suits_tape(params.engine, max(len(self.g.theta), len(self.d.theta)) * params.batch_size)
         self.activation, self.game = mlp.ACTIVATIONS[params.activation], gan.GAMES[params.loss]
         self.fixed = self.latents(torch.rand(MEASURED, params.latent, generator=generator(params.seed, "fixed")))
         self.real = real_points(params.dataset, params.points, POOL, params.seed)
+        self.prepare()
 
     def edit(self, params: GanParams) -> None:
         if params.points != self.params.points:
             self.real = real_points(params.dataset, params.points, POOL, params.seed)
         super().edit(params)
+        self.prepare()
 
     def state(self) -> dict[str, Tensor]:
-        return self.g.state() | self.d.state() | {f"u.{i}": u for i, u in enumerate(self.u)}
+        players = {"generator": self.g, "discriminator": self.d}
+        state = {
+            f"{name}.{key}": tensor for name, player in players.items() for key, tensor in player._asdict().items()
+        }
+        return state | {f"u.{i}": u for i, u in enumerate(self.u)}
+
+    def prepare(self) -> None:
+        p = self.params
+        self.round, self.feed = self.bind("steps", p.discriminator_turns, p.generator_turns, p.schedule)
+
+    def bind(self, stream: str, d_turns: int, g_turns: int, schedule: str) -> tuple[Program, Feed]:
+        """A step of so many turns each. Its row holds the schedule's factor, and for each turn a table with a line for
+        each example: a real point, a share for the gradient penalty, and the generator's noise."""
+        p, lines = self.params, (d_turns + g_turns) * self.params.batch_size
+        noise = Noise(p.seed, stream, lines * (2 + p.latent))
+
+        def rows(steps: range) -> Tensor:
+            uniform = noise.at(steps).reshape(-1, 2 + p.latent)
+            pool = self.real if len(self.real) else torch.zeros(POOL, 2)
+            real = pool.index_select(0, (POOL * uniform[:, 0]).long().clamp(max=POOL - 1))
+            tables = torch.cat([real, uniform[:, 1:2], self.latents(uniform[:, 2:].contiguous())], dim=1)
+            return torch.cat(
+                [
+                    optimizers.factors(schedule, steps, p.steps)[:, None],
+                    tables.view(len(steps), lines * (3 + p.latent)),
+                ],
+                dim=1,
+            )
+
+        def play(row: Tensor, *tensors: Tensor) -> list[Tensor]:
+            g, d, u, (g_rate, d_rate, penalty) = Player(*tensors[:4]), Player(*tensors[4:8]), tensors[8:-1], tensors[-1]
+            tables = row[1:].view(d_turns + g_turns, p.batch_size, 3 + p.latent)
+            for table in tables[:d_turns]:
+                if p.spectral_norm:
+                    u = tuple(
+                        gan.power_iteration(w, old)
+                        for (w, _), old in zip(mlp.unpack(d.theta, self.d_widths), u, strict=True)
+                    )
+                d = d.updated(p.optimizer, self.discriminator_gradient(g, d, u, table, penalty), row[0] * d_rate)
+            for table in tables[d_turns:]:
+                g = g.updated(p.optimizer, self.generator_gradient(g, d, u, table[:, 3:]), row[0] * g_rate)
+            return [*g, *d, *u]
+
+        shapes = (*self.g_widths, 0, *self.d_widths, p.batch_size, d_turns, g_turns)
+        key = (shapes, p.activation, p.loss, p.spectral_norm, p.optimizer) if self.taped else None
+        knobs = torch.tensor([p.learning_rate, p.discriminator_rate, p.penalty])
+        return Program(play, key, [*self.g, *self.d, *self.u], [knobs]), Feed(rows, p.steps)
 
     def latents(self, uniform: Tensor) -> Tensor:
         """Noise of variance 1."""
@@ -175,52 +232,49 @@ class Gan(Lab[GanParams]):
         return math.sqrt(3) * (2 * uniform - 1)
 
     def forge(self, z: Tensor, theta: Tensor) -> Tensor:
-        return UNIT * mlp.forward(mlp.unpack(theta, self.g.widths), z, self.activation)[-1]
+        return UNIT * mlp.forward(mlp.unpack(theta, self.g_widths), z, self.activation)[-1]
 
-    def judge(self, points: Tensor, theta: Tensor) -> Tensor:
-        layers = mlp.unpack(theta, self.d.widths)
+    def judge(self, points: Tensor, theta: Tensor, u: Sequence[Tensor] = ()) -> Tensor:
+        layers = mlp.unpack(theta, self.d_widths)
         if self.params.spectral_norm:
-            layers = [mlp.Layer(gan.spectral_normalize(w, u), b) for (w, b), u in zip(layers, self.u, strict=True)]
+            layers = [
+                mlp.Layer(gan.spectral_normalize(w, guess), b)
+                for (w, b), guess in zip(layers, u or self.u, strict=True)
+            ]
         return mlp.forward(layers, points, self.activation)[-1][:, 0]
 
-    def train_discriminator(self, rate: float) -> None:
-        p, theta = self.params, self.d.theta.detach().requires_grad_()
-        noise = self.d.noise.at(int(self.d.updates), p.batch_size, p.latent + 2)
-        fake, real = self.forge(self.latents(noise[:, 2:]), self.g.theta), self.real[(POOL * noise[:, 0]).long() % POOL]
-        if p.spectral_norm:
-            self.u = [gan.power_iteration(w, u) for (w, _), u in zip(mlp.unpack(self.d.theta, self.d.widths), self.u, strict=True)]
-        loss = self.game.discriminator(*self.judge(torch.cat([real, fake]), theta).chunk(2))
-        if p.loss == "wgan-gp":
-            loss = loss + p.penalty * gan.gradient_penalty(lambda x: self.judge(x, theta), real, fake, noise[:, 1:2])
-        self.d.update(p.optimizer, torch.autograd.grad(loss, theta)[0], rate)
+    def discriminator_gradient(
+        self, g: Player, d: Player, u: Sequence[Tensor], table: Tensor, penalty: Tensor
+    ) -> Tensor:
+        theta = d.theta.detach().requires_grad_()
+        real, mix, fake = table[:, :2], table[:, 2:3], self.forge(table[:, 3:], g.theta)
+        loss = self.game.discriminator(*self.judge(torch.cat([real, fake]), theta, u).chunk(2))
+        if self.params.loss == "wgan-gp":
+            loss = loss + penalty * gan.gradient_penalty(lambda x: self.judge(x, theta, u), real, fake, mix)
+        return torch.autograd.grad(loss, theta)[0]
 
-    def train_generator(self, rate: float) -> None:
-        p, theta = self.params, self.g.theta.detach().requires_grad_()
-        z = self.latents(self.g.noise.at(int(self.g.updates), p.batch_size, p.latent))
-        loss = self.game.generator(self.judge(self.forge(z, theta), self.d.theta))
-        self.g.update(p.optimizer, torch.autograd.grad(loss, theta)[0], rate)
+    def generator_gradient(self, g: Player, d: Player, u: Sequence[Tensor], z: Tensor) -> Tensor:
+        theta = g.theta.detach().requires_grad_()
+        return torch.autograd.grad(self.game.generator(self.judge(self.forge(z, theta), d.theta, u)), theta)[0]
 
     def advance(self, steps: range) -> None:
-        p = self.params
-        for step in steps:
-            factor = optimizers.SCHEDULES[p.schedule](step / p.steps)
-            for _ in range(p.discriminator_turns):
-                self.train_discriminator(factor * p.discriminator_rate)
-            for _ in range(p.generator_turns):
-                self.train_generator(factor * p.learning_rate)
+        for rows in self.feed.pieces(steps):
+            self.round.run(rows)
+
+    def by_hand(self, player: Player, d_turns: int, g_turns: int) -> None:
+        alone, feed = self.bind(f"by hand {d_turns}", d_turns, g_turns, "constant")
+        alone.run(feed.make(range(int(player.updates), int(player.updates) + 10)).numpy())
 
     @action("Step only D")
     def step_discriminator(self) -> None:
         """Ten updates of the discriminator, with the generator held still."""
         self.params.check_trainable()
-        for _ in range(10):
-            self.train_discriminator(self.params.discriminator_rate)
+        self.by_hand(self.d, 1, 0)
 
     @action("Step only G")
     def step_generator(self) -> None:
         """Ten updates of the generator, with the discriminator held still."""
-        for _ in range(10):
-            self.train_generator(self.params.learning_rate)
+        self.by_hand(self.g, 0, 1)
 
     def measure(self) -> dict[str, float]:
         if not len(self.real):
@@ -248,30 +302,34 @@ class Gan(Lab[GanParams]):
 
     @view("The duel", "stage", 1.15, paint="points", point="point", buttons="step-discriminator step-generator")
     def duel(self) -> Plane:
-        """Behind the points is the discriminator's verdict. Lines show where it pulls each fake."""
+        """The discriminator's map, at full contrast, and its pull on each fake."""
         fake = self.forge(self.fixed[:SHOWN], self.g.theta).requires_grad_()
         (slope,) = torch.autograd.grad(self.game.generator(self.judge(fake, self.d.theta)), fake)
         typical = slope.norm(dim=1).nanmedian().clamp(min=1e-20)
         pull = -0.45 * slope / torch.maximum(typical, slope.norm(dim=1, keepdim=True) / 2.5)
-        real = self.real[:SHOWN]
+        real, field = self.real[:SHOWN], self.verdicts(planes.pixels(80, EXTENT)).nan_to_num().view(1, 80, 80)
         words = "".join(f" {name.replace('_', ' ')} {value:.3g};" for name, value in self.measure().items())
         return Plane(
             description=f"Real and fake points over the discriminator's map:{words.rstrip(';') or ' no real points yet'}.",
             extent=EXTENT,
             classes=CLASSES,
-            field=Array.shades(self.verdicts(planes.pixels(80, EXTENT)).view(1, 80, 80)),
+            field=Array.shades(field, max(0.1, float(field.abs().max()))),
             points=[
                 Points(label="Real", xy=Array.exact(real), values=Array.exact(torch.ones(len(real)))),
-                Points(label="Fake", xy=Array.exact(fake), values=Array.exact(torch.zeros(SHOWN)), arrows=Array.exact(pull)),
+                Points(
+                    label="Fake", xy=Array.exact(fake), values=Array.exact(torch.zeros(SHOWN)), arrows=Array.exact(pull)
+                ),
             ],
         )
 
     @view("The generator's sheet", "beside")
     def sheet(self) -> Plane:
-        """A square grid of noise, as the generator stretches it over the real points."""
+        """A square of noise, stretched over the real points."""
         grid = planes.grid_lines(17, 65, math.sqrt(3) if self.params.noise == "uniform" else 2.5)
         z = torch.nn.functional.pad(grid.view(-1, 2), (0, self.params.latent - 2))
-        real = Points(label="Real", xy=Array.exact(self.real[:SHOWN]), values=Array.exact(torch.ones(len(self.real[:SHOWN]))))
+        real = Points(
+            label="Real", xy=Array.exact(self.real[:SHOWN]), values=Array.exact(torch.ones(len(self.real[:SHOWN])))
+        )
         lines = Array.exact(self.forge(z, self.g.theta).view(grid.shape))
         words = "The grid of the first two noise dimensions, after the generator."
         return Plane(description=words, extent=EXTENT, classes=CLASSES, lines=lines, points=[real])
@@ -279,10 +337,18 @@ class Gan(Lab[GanParams]):
     @view("Densities", size=1.3)
     def densities(self) -> Images:
         """The two histograms that the divergence compares."""
-        real, fake = (histogram(p)[None, 1:-1, 1:-1] / max(1, len(p)) for p in (self.real, self.forge(self.fixed, self.g.theta)))
+        real, fake = (
+            histogram(p)[None, 1:-1, 1:-1] / max(1, len(p)) for p in (self.real, self.forge(self.fixed, self.g.theta))
+        )
         peak = float(real.max()) or None
-        groups = [signed_tiles("Real", real, peak), signed_tiles("Fake", -fake, peak), signed_tiles("Difference", real - fake, peak)]
-        return Images(description=f"Real and fake points counted in {CELLS}×{CELLS} cells.", groups=groups, direction="columns")
+        groups = [
+            signed_tiles("Real", real, peak),
+            signed_tiles("Fake", -fake, peak),
+            signed_tiles("Difference", real - fake, peak),
+        ]
+        return Images(
+            description=f"Real and fake points counted in {CELLS}×{CELLS} cells.", groups=groups, direction="columns"
+        )
 
     @view("Fakes in each cloud")
     def shares(self) -> Bars:
@@ -297,7 +363,9 @@ class Gan(Lab[GanParams]):
     def point(self, at: Point) -> Bars:
         """The verdict there, from fake to real."""
         verdict = float(self.verdicts(torch.tensor([[at.x, at.y]])))
-        return Bars(description=f"At ({at.x:g}, {at.y:g}): {verdict:.2f}.", labels=["verdict"], values=[verdict], scale="signed")
+        return Bars(
+            description=f"At ({at.x:g}, {at.y:g}): {verdict:.2f}.", labels=["verdict"], values=[verdict], scale="signed"
+        )
 
     @classmethod
     def thumbnails(cls) -> dict[str, dict[str, Plane]]:
@@ -314,11 +382,15 @@ class Gan(Lab[GanParams]):
         if history.step < 600 or coverage is None or not (params.generator_turns and params.learning_rate):
             return
         if coverage < 0.55:
-            message = f"Mode collapse: the fakes reach only {coverage:.0%} of the real data, however calm the losses look."
-            yield Diagnosis("mode-collapse", message, "Give the discriminator a higher rate or more turns, or try WGAN-GP.")
+            message = (
+                f"Mode collapse: the fakes reach only {coverage:.0%} of the real data, however calm the losses look."
+            )
+            yield Diagnosis("mode-collapse", message, "Give the discriminator a higher rate or use spectral norm.")
         moves = [b - a for a, b in zip(divergence, divergence[1:], strict=False)]
         if min(sum(m for m in moves if m > 0), -sum(m for m in moves if m < 0)) > 0.6:
-            message = f"Oscillation: the divergence keeps swinging between {min(divergence):.2f} and {max(divergence):.2f}."
+            message = (
+                f"Oscillation: the divergence keeps swinging between {min(divergence):.2f} and {max(divergence):.2f}."
+            )
             yield Diagnosis("oscillation", message, "Lower the generator's rate, or let the rates decay.")
 
     @classmethod

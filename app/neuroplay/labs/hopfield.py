@@ -29,7 +29,7 @@ Drawing = Annotated[str, Field(max_length=20_000)]
 class HopfieldParams(Params):
     # fmt: off
     dataset: Literal["glyphs", "digits", "random", "drawings"] = setting(
-        "glyphs", "Memories", "What the network stores.", group="Memories", main=True, labels={"drawings": "Your drawings"})
+        "glyphs", "Kind", "What the network stores.", group="Memories", main=True, labels={"drawings": "Your drawings"})
     patterns: int = setting(
         6, "Patterns", f"How many are stored. There are {GLYPHS} glyphs.",
         group="Memories", main=True, when={"dataset": ["glyphs", "digits", "random"]}, log_from=1, ge=1, le=MAX_PATTERNS)
@@ -206,7 +206,11 @@ class Hopfield(Lab[HopfieldParams]):
 
     def measure(self) -> dict[str, float]:
         p, after = self.params, self.together(self.s)
-        energy = hopfield.modern_energy(self.patterns, self.s, p.beta) if p.rule == "modern" else hopfield.energy(self.w, self.s)
+        energy = (
+            hopfield.modern_energy(self.patterns, self.s, p.beta)
+            if p.rule == "modern"
+            else hopfield.energy(self.w, self.s)
+        )
         likeness, own = hopfield.overlaps(self.patterns, self.s[:1])[0], (self.s * self.wanted).mean(dim=1)
         still, returns = ((state - self.s)[0].abs().max() < 1e-3 for state in (after, self.together(after)))
         return {
@@ -242,23 +246,32 @@ class Hopfield(Lab[HopfieldParams]):
     def likeness(self) -> Bars:
         """The state's overlap with each pattern; for the modern rule, its attention."""
         modern = self.params.rule == "modern"
-        values = hopfield.attention(self.patterns, self.s, self.params.beta) if modern else hopfield.overlaps(self.patterns, self.s)
+        values = (
+            hopfield.attention(self.patterns, self.s, self.params.beta)
+            if modern
+            else hopfield.overlaps(self.patterns, self.s)
+        )
         shown = values[0].abs().topk(min(6, len(self.patterns))).indices.sort().values.tolist()
         words = f"The state is most like pattern {int(values[0].abs().argmax()) + 1}."
         labels = [f"Pattern {i + 1}" for i in shown]
-        return Bars(description=words, labels=labels, values=values[0, shown].tolist(), scale="share" if modern else "signed")
+        return Bars(
+            description=words, labels=labels, values=values[0, shown].tolist(), scale="share" if modern else "signed"
+        )
 
     @view("Capacity", size=1.3)
     def capacity(self) -> Lines:
         """How well 200 neurons recall random patterns."""
-        lines, load = [capacity(rule) for rule in dict.fromkeys(["hebb", self.params.rule])], len(self.patterns) / self.n
+        lines, load = (
+            [capacity(rule) for rule in dict.fromkeys(["hebb", self.params.rule])],
+            len(self.patterns) / self.n,
+        )
         words = f"Overlap against load for {' and '.join(line.label for line in lines)}. This run's load is {load:.3f}."
         marks = {"0.138": 0.138, "this run": load}
         return Lines(description=words, axes=("patterns per neuron", "overlap"), lines=lines, marks=marks)
 
     @view("One neuron's weights", size=0.8)
     def weights(self) -> Images:
-        """To the one in the middle."""
+        """Those of the one in the middle."""
         neuron = min(self.n - 1, self.side // 2 * (self.side + 1))
         row = self.patterns[:, neuron] @ self.patterns if self.params.rule == "modern" else self.w[neuron]
         group = self.squares("", row[None] / row.abs().max().clamp(min=1e-12))
@@ -275,17 +288,25 @@ class Hopfield(Lab[HopfieldParams]):
     def diagnose(cls, params: HopfieldParams, history: History) -> Iterator[Diagnosis | None]:
         period, best, own = (history.values(name, 1)[0] for name in ("period", "best_overlap", "first_overlap"))
         if period == 2:
-            message = "A cycle: the state flips between two patterns, because the neurons all react to each other at once."
+            message = (
+                "A cycle: the state flips between two patterns, because the neurons all react to each other at once."
+            )
             yield Diagnosis("cycle", message, "Use asynchronous updates, which cannot raise the energy.")
         elif period != 1 or own >= max(RECALLED, best - 1e-6):
             return
         elif best >= RECALLED:
-            yield Diagnosis("wrong-memory", "It has settled on another stored pattern than the cue's.", "Damage the cue less.")
+            yield Diagnosis(
+                "wrong-memory", "It has settled on another stored pattern than the cue's.", "Damage the cue less."
+            )
         elif best <= -RECALLED:
             message = "It has settled on the negative of a pattern, which has the same energy as the pattern."
             yield Diagnosis("negative", message, "Flip fewer than half of the neurons.")
         else:
-            message = f"A spurious state: it has settled where nothing was stored (the best overlap is {abs(best):.2f})."
+            message = (
+                f"A spurious state: it has settled where nothing was stored (the best overlap is {abs(best):.2f})."
+            )
             crowded = params.dataset == "random" and params.patterns > 0.138 * params.neurons
             fix = "Store fewer than 0.138 patterns a neuron" if crowded else "Store fewer patterns, or less alike"
-            yield Diagnosis("spurious", message, "Raise β." if params.rule == "modern" else f"{fix}, or change the rule.")
+            yield Diagnosis(
+                "spurious", message, "Raise β." if params.rule == "modern" else f"{fix}, or change the rule."
+            )

@@ -96,7 +96,10 @@ class ImageGan(ImageLab[ImageGanParams]):
         super().__init__(params, params.dataset)
         classes = len(self.classes) if params.conditional else 0
         with seeded(params.seed, "weights"):
-            self.g, self.d = gan.Generator(params.latent, params.filters, classes), gan.Discriminator(params.filters, classes)
+            self.g, self.d = (
+                gan.Generator(params.latent, params.filters, classes),
+                gan.Discriminator(params.filters, classes),
+            )
         self.g_descent, self.d_descent, self.game = Descent(self.g), Descent(self.d), gan.GAMES[params.loss]
         self.fixed = torch.randn(MEASURED, params.latent, generator=generator(params.seed, "fixed"))
         self.asked = torch.arange(MEASURED) % len(self.classes)
@@ -109,11 +112,15 @@ class ImageGan(ImageLab[ImageGanParams]):
         p = self.params
         self.g.train()
         for step, real, y in self.stream(steps, p.batch_size):
-            factor = optimizers.SCHEDULES[p.schedule](step / p.steps)
-            fake = self.g(torch.randn(len(y), p.latent), y)  # the last fakes that D learns from serve G's first turn too
+            factor = optimizers.factor(p.schedule, step, p.steps)
+            fake = self.g(
+                torch.randn(len(y), p.latent), y
+            )  # the last fakes that D learns from serve G's first turn too
             for turn in range(p.discriminator_turns):
                 fake = self.g(torch.randn(len(y), p.latent), y) if turn else fake
-                self.d_descent.step(self.discriminator_loss(real, fake.detach(), y), factor * p.discriminator_rate, beta1=0.5)
+                self.d_descent.step(
+                    self.discriminator_loss(real, fake.detach(), y), factor * p.discriminator_rate, beta1=0.5
+                )
             for turn in range(p.generator_turns):
                 fake = self.g(torch.randn(len(y), p.latent), y) if turn else fake
                 self.g_descent.step(self.game.generator(self.d(fake, y)), factor * p.learning_rate, beta1=0.5)
@@ -123,7 +130,9 @@ class ImageGan(ImageLab[ImageGanParams]):
         loss = self.game.discriminator(*self.d(torch.cat([real, fake]), y.repeat(2)).chunk(2))
         if self.params.loss != "wgan-gp":
             return loss
-        return loss + self.params.penalty * gan.gradient_penalty(lambda x: self.d(x, y), real, fake, torch.rand(len(y), 1, 1, 1))
+        return loss + self.params.penalty * gan.gradient_penalty(
+            lambda x: self.d(x, y), real, fake, torch.rand(len(y), 1, 1, 1)
+        )
 
     @torch.no_grad()
     def forge(self, z: Tensor, y: Tensor) -> Tensor:
@@ -154,16 +163,23 @@ class ImageGan(ImageLab[ImageGanParams]):
     def fakes(self) -> Images:
         """Always from the same noise, so that you see each one take shape."""
         z = self.fixed[:7].repeat_interleave(10, dim=0) if self.params.conditional else self.fixed[:70]
-        return Images(description="Seventy generated pictures.", groups=[tiles("", self.forge(z, self.asked[:70]), across=10)])
+        return Images(
+            description="Seventy generated pictures.", groups=[tiles("", self.forge(z, self.asked[:70]), across=10)]
+        )
 
     @view("The discriminator's verdicts", "beside")
     @torch.no_grad()
     def verdicts(self) -> Images:
         """Its score for each picture. Higher means more real."""
-        pairs = {"Real": self.val.batch(slice(12)), "Fake": (self.forge(self.fixed[:12], self.asked[:12]), self.asked[:12])}
+        pairs = {
+            "Real": self.val.batch(slice(12)),
+            "Fake": (self.forge(self.fixed[:12], self.asked[:12]), self.asked[:12]),
+        }
         scores = {name: self.d(*pair) for name, pair in pairs.items()}
         groups = [tiles(name, pairs[name][0], captions=[f"{s:.2g}" for s in scores[name].tolist()]) for name in pairs]
-        words = f"It scores real pictures {scores['Real'].mean():.2g} on average, and fakes {scores['Fake'].mean():.2g}."
+        words = (
+            f"It scores real pictures {scores['Real'].mean():.2g} on average, and fakes {scores['Fake'].mean():.2g}."
+        )
         return Images(description=words, groups=groups)
 
     @probe("A walk through the noise", size=1.6)
@@ -185,8 +201,15 @@ class ImageGan(ImageLab[ImageGanParams]):
     @view("Classes made", "more")
     def made(self) -> Bars:
         """The class of each fake's nearest training picture."""
-        counts = reference(self.dataset)[2][self.nearest(self.forge(self.fixed, self.asked))].bincount(minlength=10).tolist()
-        return Bars(description=f"Of {MEASURED} fakes, the classes have {counts}.", labels=self.classes, values=counts, scale="size")
+        counts = (
+            reference(self.dataset)[2][self.nearest(self.forge(self.fixed, self.asked))].bincount(minlength=10).tolist()
+        )
+        return Bars(
+            description=f"Of {MEASURED} fakes, the classes have {counts}.",
+            labels=self.classes,
+            values=counts,
+            scale="size",
+        )
 
     @classmethod
     def diagnose(cls, params: ImageGanParams, history: History) -> Iterator[Diagnosis | None]:

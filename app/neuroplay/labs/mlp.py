@@ -1,7 +1,6 @@
 """The multilayer perceptron on points in the plane."""
 
 from collections.abc import Iterator, Sequence
-from itertools import count
 from typing import Annotated, Literal, NamedTuple, Self
 
 import torch
@@ -15,6 +14,8 @@ from neuroplay.kit.diagnoses import Diagnosis, History
 from neuroplay.kit.lab import Lab, Metric, action, probe, view
 from neuroplay.kit.params import Input, Params, setting, steps
 from neuroplay.kit.presets import Claim, Preset
+from neuroplay.kit.tape import program
+from neuroplay.kit.tape.program import Feed, Program
 from neuroplay.kit.views import Array, Bars, Graph, GraphLayer, Node, Plane
 from neuroplay_models import mlp, optimizers
 from neuroplay_models.plane_data import EXTENT, FEATURES, features
@@ -86,6 +87,7 @@ class MlpParams(Params):
         0.0, "Gradient clipping", "The greatest length of the gradient; 0 is no limit.",
         group="Training", live=True, log_from=1e-3, ge=0, le=100)
     steps: int = steps(3000)
+    engine: program.Engine = program.engine()
 
     l2: float = setting(
         0.0, "L2 penalty", "Adds λ/2 times the sum of squared weights to the loss, which keeps weights small.",
@@ -221,9 +223,10 @@ class Mlp(Lab[MlpParams]):
         self.theta = mlp.initialize(self.widths, params.init, generator(params.seed, "weights"))
         self.memory = optimizers.Memory(torch.zeros_like(self.theta), torch.zeros_like(self.theta))
         self.seen = torch.tensor(0)  # training examples so far
-        self.noise = Noise(params.seed, "dropout")
+        self.taped = program.suits_tape(params.engine, len(self.theta) * min(params.batch_size, params.samples))
         self.generated = self.generate(params.samples, "data")
         self.divide()
+        self.prepare()
 
     def generate(self, count: int, stream: str) -> plane.Split:
         p = self.params
@@ -244,6 +247,20 @@ class Mlp(Lab[MlpParams]):
         if repainted:
             self.divide()
             self.seen = self.seen * self.batches.count // max(1, before)  # stay at the same epoch
+        self.prepare()
+
+    def prepare(self) -> None:
+        """Bind the step and the measurement to the present params."""
+        p = self.params
+        self.size = min(p.batch_size, self.batches.count)
+        self.noise = Noise(p.seed, "dropout", self.size * sum(p.hidden)) if p.dropout and p.hidden else None
+        model = (*self.widths, self.classes, p.activation, p.loss) if self.taped else None
+        key = model and (model, p.optimizer, self.size, bool(self.noise), bool(p.l1 or p.l2), bool(p.clip))
+        knobs = torch.tensor([p.l1, p.l2, p.dropout, p.clip, p.momentum, p.weight_decay])
+        self.step, self.feed = Program(self.update, key, [self.theta, *self.memory], [knobs]), Feed(self.rows, p.steps)
+        self.readings = torch.zeros(7)
+        val = self.val if len(self.val.x) else self.train
+        self.gauge = Program(self.read, model, [self.readings], [self.theta, *self.train[1:], *val[1:]])
 
     def state(self) -> dict[str, Tensor]:
         return {"theta": self.theta, "m": self.memory.m, "v": self.memory.v, "seen": self.seen}
@@ -251,31 +268,41 @@ class Mlp(Lab[MlpParams]):
     def epoch(self) -> float:
         return int(self.seen) / max(1, self.batches.count)
 
-    def gradient(self, x: Tensor, y: Tensor, masks: Sequence[Tensor] = (), penalise: bool = True) -> Tensor:
+    def gradient(self, theta: Tensor, x: Tensor, y: Tensor, masks: Sequence[Tensor] = (), *penalties: Tensor) -> Tensor:
         """The gradient of the loss on a batch with respect to θ, by backpropagation."""
-        theta = self.theta.detach().requires_grad_()
+        theta = theta.detach().requires_grad_()
         layers = mlp.unpack(theta, self.widths)
         loss = self.loss(mlp.forward(layers, x, self.activation, masks)[-1], y)
-        if penalise and (self.params.l1 or self.params.l2):
-            loss = loss + mlp.penalty(layers, self.params.l1, self.params.l2)
-        return torch.autograd.grad(loss, theta)[0]
+        return torch.autograd.grad(loss + mlp.penalty(layers, *penalties) if penalties else loss, theta)[0]
+
+    def update(self, row: Tensor, theta: Tensor, m: Tensor, v: Tensor, knobs: Tensor) -> list[Tensor]:
+        """One step. `row` holds its rate, its number, its batch and its noise."""
+        p, (l1, l2, dropout, clip, momentum, weight_decay) = self.params, knobs
+        x, y, *noise = (
+            row[2:].view(self.size, -1).tensor_split([self.widths[0], self.widths[0] + self.widths[-1]], dim=1)
+        )
+        masks = mlp.dropout_masks(noise[0], dropout, p.hidden) if self.noise else ()
+        g = self.gradient(theta, x, y, masks, *((l1, l2) if p.l1 or p.l2 else ()))
+        rates = optimizers.Rates(row[0], row[1], momentum, weight_decay)
+        theta, memory = optimizers.RULES[p.optimizer](
+            theta, optimizers.clip(g, clip) if p.clip else g, optimizers.Memory(m, v), rates
+        )
+        return [theta, *memory]
+
+    def rows(self, steps: range) -> Tensor:
+        p, batches = self.params, self.batches.take(int(self.seen), self.size, len(steps))
+        examples = torch.cat(self.train[1:], dim=1).index_select(0, batches)
+        if self.noise:
+            examples = torch.cat([examples, self.noise.at(steps).reshape(len(examples), -1)], dim=1)
+        rates = p.learning_rate * optimizers.factors(p.schedule, steps, p.steps)
+        return torch.cat(
+            [rates[:, None], torch.arange(steps.start, steps.stop)[:, None] + 1, examples.view(len(steps), -1)], dim=1
+        )
 
     def advance(self, steps: range) -> None:
-        p = self.params
-        rule, schedule = optimizers.RULES[p.optimizer], optimizers.SCHEDULES[p.schedule]
-        size = min(p.batch_size, self.batches.count)
-        for step, start in zip(steps, count(int(self.seen), size), strict=False):
-            batch = self.batches.take(start, size)
-            masks: Sequence[Tensor] = ()
-            if p.dropout:
-                masks = mlp.dropout_masks(self.noise.at(step, size, sum(p.hidden)), p.dropout, p.hidden)
-            g = self.gradient(self.train.x.index_select(0, batch), self.train.y.index_select(0, batch), masks)
-            if p.clip:
-                g = optimizers.clip(g, p.clip)
-            rate = p.learning_rate * schedule(step / p.steps)
-            rates = optimizers.Rates(rate, step + 1, p.momentum, p.weight_decay)
-            self.theta, self.memory = rule(self.theta, g, self.memory, rates)
-        self.seen += size * len(steps)
+        for rows in self.feed.pieces(steps):
+            self.step.run(rows)
+            self.seen += self.size * len(rows)
 
     def values(self, x: Tensor) -> list[Tensor]:
         return mlp.forward(mlp.unpack(self.theta, self.widths), x, self.activation)
@@ -285,33 +312,43 @@ class Mlp(Lab[MlpParams]):
         z = self.values(features(points, self.params.features))[-1]
         return mlp.probabilities(z, self.params.loss) if self.classes else z
 
-    def score(self, name: str, examples: Examples) -> dict[str, float]:
-        if not len(examples.x):
-            return {}
-        z = self.values(examples.x)[-1]
-        scores = {f"{name}_loss": float(self.loss(z, examples.y))}
-        if self.classes:
-            guess = z.argmax(dim=1) if self.classes > 2 else z[:, 0] > 0
-            scores[f"{name}_accuracy"] = int((guess == examples.split.target).sum()) / len(guess)
-        return scores
+    def read(self, _: Tensor, old: Tensor, theta: Tensor, *data: Tensor) -> list[Tensor]:
+        """The loss and the right answers on each split, the hidden neurons that vary, and two gradient sizes."""
+        layers, readings = mlp.unpack(theta, self.widths), []
+        for x, y in (data[2:], data[:2]):
+            _, *hidden, z = mlp.forward(layers, x, self.activation)
+            readings += [self.loss(z, y), mlp.correct(z, y)]
+        varying = sum(((h.amax(dim=0) > h.amin(dim=0)).float().sum() for h in hidden), torch.zeros(()))
+        slopes = mlp.unpack(self.gradient(theta, x, y), self.widths)
+        return [torch.stack([*readings, varying, *(slopes[i].weight.square().mean().sqrt() for i in (0, -1))])]
 
-    def gradient_sizes(self) -> list[float]:
-        """The root mean square of each layer's weight gradient, over the whole training set."""
-        g = self.gradient(self.train.x, self.train.y, penalise=False).double()
-        return [float(weight.norm()) / weight.numel() ** 0.5 for weight, _ in mlp.unpack(g, self.widths)]
+    def scores(self, name: str, count: int, loss: float, right: float) -> dict[str, float]:
+        accuracy = {f"{name}_accuracy": right / count} if self.classes and count else {}
+        return {f"{name}_loss": loss, **accuracy} if count else {}
 
     def measure(self) -> dict[str, float]:
-        scores = self.score("train", self.train) | self.score("val", self.val)
-        if self.params.hidden and len(self.train.x) > 1:
-            hidden = torch.cat(self.values(self.train.x)[1:-1], dim=1)
-            scores["idle_neurons"] = int((hidden.amax(dim=0) == hidden.amin(dim=0)).sum()) / hidden.shape[1]
-            first, *_, last = self.gradient_sizes()
-            if last:
-                scores["gradient_ratio"] = first / last
+        if not self.batches.count:
+            return {}
+        self.gauge.run(eagerly=not self.seen)  # the untrained picture never waits for the tape
+        *splits, varying, first, last = self.readings.tolist()
+        scores = self.scores("train", self.batches.count, *splits[2:]) | self.scores(
+            "val", self.val.x.shape[0], *splits[:2]
+        )
+        if self.params.hidden and self.batches.count > 1:
+            scores["idle_neurons"] = 1 - varying / sum(self.params.hidden)
+            scores |= {"gradient_ratio": first / last} if last else {}
         return scores
 
+    def judge(self, name: str, examples: Examples) -> dict[str, float]:
+        z = self.values(examples.x)[-1]
+        return (
+            self.scores(name, len(z), float(self.loss(z, examples.y)), float(mlp.correct(z, examples.y)))
+            if len(z)
+            else {}
+        )
+
     def test(self, part: int) -> dict[str, float]:
-        return self.score("test", self.encode(self.generate(plane.TEST_COUNT, "test")))
+        return self.judge("test", self.encode(self.generate(plane.TEST_COUNT, "test")))
 
     @view("Network", "stage", 1.25, layers="hidden", inputs="features", weights="set-weight")
     def network(self) -> Graph:
@@ -361,7 +398,7 @@ class Mlp(Lab[MlpParams]):
         field = self.predict(planes.pixels(side, EXTENT))
         if self.classes == 2:
             field = field[:, 1:] - field[:, :1]
-        scores = self.score("training", self.train).items()
+        scores = self.judge("training", self.train).items()
         return Plane(
             description=f"The network's answer over the plane, with {len(self.train.x)} training points."
             + "".join(f" The {name.replace('_', ' ')} is {value:.3g}." for name, value in scores),
@@ -393,7 +430,8 @@ class Mlp(Lab[MlpParams]):
     def gradients(self) -> Bars:
         """How strongly the loss pulls on each layer's weights (root mean square)."""
         labels = [*(f"Layer {i + 1}" for i in range(len(self.params.hidden))), "Output"]
-        sizes = self.gradient_sizes() if len(self.train.x) else [0.0] * len(labels)
+        g = self.gradient(self.theta, *self.train[1:]) if self.batches.count else torch.zeros_like(self.theta)
+        sizes = [float(weight.square().mean().sqrt()) for weight, _ in mlp.unpack(g.double(), self.widths)]
         words = ", ".join(f"{label.lower()} {size:.2g}" for label, size in zip(labels, sizes, strict=True))
         return Bars(description=f"Gradient sizes: {words}.", labels=labels, values=sizes, scale="log")
 

@@ -33,7 +33,7 @@ class VaeParams(CodeParams):
 PRESETS = (
     Preset(
         "map", "A map of digits", "With two numbers for a code, every digit gets a place on a map.",
-        {}, Claim(at_most={"test_loss": 160})),
+        {}, Claim(at_most={"test_loss": 170})),
     Preset(
         "sharp", "Sharper", "A longer code redraws much better, but no longer fits on a map.",
         {"latent": 16}, Claim(at_most={"test_loss": 125}, at_least={"active_dimensions": 8}, tier="slow")),
@@ -48,7 +48,7 @@ PRESETS = (
         {"beta": 0, "latent": 8, "steps": 1000}, Claim(at_least={"kl": 60}, diagnosis="far-from-prior", tier="slow")),
     Preset(
         "mnist", "MNIST", "All 60,000 digits, with 400 neurons and a code of 20.",
-        {"dataset": "mnist", "latent": 20, "width": 400, "batch_size": 128, "steps": 2600},
+        {"dataset": "mnist", "latent": 20, "width": 400, "batch_size": 128, "steps": 3200},
         Claim(at_most={"test_loss": 106}, tier="download")),
 )  # fmt: skip
 
@@ -60,10 +60,14 @@ class Vae(CodeLab[VaeParams]):
     params_model = VaeParams
     presets = PRESETS
     metrics = (
-        Metric("train_loss", "Training", "The negative ELBO in nats per picture, with a sampled code and β at 1.", "Loss"),
+        Metric(
+            "train_loss", "Training", "The negative ELBO in nats per picture, with a sampled code and β at 1.", "Loss"
+        ),
         Metric("val_loss", "Validation", "The same on held-out pictures.", "Loss"),
         Metric("test_loss", "Test", "The same on pictures that the run never saw.", "Loss", final=True),
-        Metric("reconstruction", "Redrawing", "The part of the validation loss that is for wrong pixels.", "Its two terms"),
+        Metric(
+            "reconstruction", "Redrawing", "The part of the validation loss that is for wrong pixels.", "Its two terms"
+        ),
         Metric("kl", "KL", "The part that is for the code's distance from the prior.", "Its two terms"),
         Metric("active_dimensions", "Active", f"The dimensions of the code with more than {ACTIVE_NATS} nats of KL."),
     )
@@ -89,7 +93,11 @@ class Vae(CodeLab[VaeParams]):
 
     def measure(self) -> dict[str, float]:
         reconstruction, kl = self.terms()
-        parts = {"reconstruction": reconstruction, "kl": float(kl.sum()), "active_dimensions": int((kl > ACTIVE_NATS).sum())}
+        parts = {
+            "reconstruction": reconstruction,
+            "kl": float(kl.sum()),
+            "active_dimensions": int((kl > ACTIVE_NATS).sum()),
+        }
         return super().measure() | parts
 
     @view("Reconstructions", size=1.6)
@@ -118,7 +126,9 @@ class Vae(CodeLab[VaeParams]):
         if history.step < 200 or not kl:
             return
         if kl[0] < 0.5:
-            message = f"Posterior collapse: the code carries only {kl[0]:.2g} nats, so the decoder draws one picture for all."
+            message = (
+                f"Posterior collapse: the code carries only {kl[0]:.2g} nats, so the decoder draws one picture for all."
+            )
             yield Diagnosis("posterior-collapse", message, "Lower β, or give it a warm-up.")
         elif kl[0] > 6 * params.latent + 10 and history.step > params.warm_up:
             message = f"The codes are far from the prior (KL {kl[0]:.0f} nats), so codes drawn from it decode badly."

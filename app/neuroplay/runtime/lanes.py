@@ -4,6 +4,7 @@ import asyncio
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from typing import TypeVar
@@ -36,9 +37,13 @@ def _follow_parent() -> None:
 
 
 def _prepare() -> None:
+    from neuroplay.kit.tape.program import machine
     from neuroplay.runtime import worker
 
     worker.prepare()
+    # Loading the tape's machine, and compiling it the first time, must not hold up the untrained picture.
+    sys.setswitchinterval(1e-4)  # or each torch op would wait 5 ms to get the interpreter back from that thread
+    threading.Thread(target=machine, daemon=True).start()
 
 
 def _work(job: Slice) -> Outcome:

@@ -12,7 +12,7 @@ from torch import Tensor
 from neuroplay.kit.lab import AnyLab
 from neuroplay.runtime.slices import Checkpoint, Edit, Row
 
-POINTS_PER_DOUBLING = 128
+POINTS_PER_DOUBLING = 64
 
 
 def next_measurement(step: int, every: int) -> int:
@@ -22,7 +22,9 @@ def next_measurement(step: int, every: int) -> int:
 
 
 class Trainee:
-    def __init__(self, lab: type[AnyLab], initial: Mapping[str, Any], checkpoint: Checkpoint | None, origin: bytes | None) -> None:
+    def __init__(
+        self, lab: type[AnyLab], initial: Mapping[str, Any], checkpoint: Checkpoint | None, origin: bytes | None
+    ) -> None:
         self.lab = lab(lab.params_model.parse(initial))
         self.step = self.edits = 0
         self.diverged = False

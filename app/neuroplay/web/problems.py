@@ -13,7 +13,14 @@ from starlette.exceptions import HTTPException
 from neuroplay.errors import NotDownloaded, NotFound, OverQuota, Refused, Unavailable, WrongState
 
 MEDIA_TYPE = "application/problem+json"
-STATUSES: dict[type[Exception], int] = {Refused: 422, NotDownloaded: 422, NotFound: 404, WrongState: 409, OverQuota: 429, Unavailable: 503}
+STATUSES: dict[type[Exception], int] = {
+    Refused: 422,
+    NotDownloaded: 422,
+    NotFound: 404,
+    WrongState: 409,
+    OverQuota: 429,
+    Unavailable: 503,
+}
 MEANINGS = {
     400: "The body is not text in UTF-8.",
     401: "No valid key or cookie.",

@@ -24,7 +24,7 @@ function layOut({ pixels, captions, across }, { width, height }) {
   const [right, below] = beside ? [Math.min(52, width * 0.6), 0] : [0, captions.length ? CAPTION : 0];
   const gap = count > 60 ? 1 : 3;
   const fit = (/** @type {number} */ files) =>
-    Math.min((width + gap) / files - right, (height + gap) / Math.ceil(count / files) - below) - gap;
+    Math.min((width - 4 + gap) / files - right, (height - 4 + gap) / Math.ceil(count / files) - below) - gap;
   let files = across ?? 1;
   for (let n = 2; !across && !beside && n <= count; n++) if (fit(n) > fit(files)) files = n;
   const side = Math.max(1, Math.floor(Math.min(fit(files), pixels.shape[2] === 1 ? 24 : Infinity)));

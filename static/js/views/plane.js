@@ -132,10 +132,8 @@ export function Plane({ view, feature, experiment }) {
       html`<div class="tools">
           ${paints && html`<${Brushes} labels=${labels} first=${classless ? view.classes.length - 1 : 0} tool=${tool} onTool=${setTool} experiment=${experiment} param=${paint} />`}
           ${view.classes.length > 2 || !view.field ? !paints && html`<${ClassKey} classes=${view.classes} />` : html`<${SignedScale} low=${low} high=${high} />`}
-        </div>
-        <div class="tools">
-          ${holdsOut && html`<label><input type="checkbox" checked=${heldOut} onChange=${() => setHeldOut(!heldOut)} /> Validation points</label>`}
-          ${view.field && html`<label><input type="checkbox" checked=${discrete} onChange=${() => setDiscrete(!discrete)} /> Discretise</label>`}
+          <span class="switches">${holdsOut && html`<label><input type="checkbox" checked=${heldOut} onChange=${() => setHeldOut(!heldOut)} /> Validation points</label>`}
+          ${view.field && html`<label><input type="checkbox" checked=${discrete} onChange=${() => setDiscrete(!discrete)} /> Discretise</label>`}</span>
         </div>`
     }
   </div>`;
