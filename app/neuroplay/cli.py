@@ -20,6 +20,7 @@ app = typer.Typer(
 )
 
 DataDir = Annotated[Path | None, typer.Option(help="Where runs, datasets and the owner's key are kept.")]
+Device = Annotated[str | None, typer.Option(help="Where the larger models train: cpu, cuda or mps. Default: cpu.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
@@ -42,6 +43,7 @@ def serve(
         str | None, typer.Option(help="The address that users see: the allowed Host, Origin and sub-path.")
     ] = None,
     history: Annotated[int | None, typer.Option(help="How many unnamed runs are kept. Default: 2000.")] = None,
+    device: Device = None,
     mirror: Annotated[str | None, typer.Option(help="A folder or address with a sub-folder for each dataset.")] = None,
     slice_deadline: Annotated[
         float | None, typer.Option(help="Seconds after which a silent worker is replaced. Default: 60.")
@@ -63,14 +65,18 @@ def train(
     ] = None,
     as_json: AsJson = False,
     data_dir: DataDir = None,
+    device: Device = None,
 ) -> None:
     """Train one run here, without a server. Exits with 0 only if it finishes."""
-    configured(data_dir=data_dir).share()
+    settings = configured(data_dir=data_dir, device=device)
+    settings.share()
     values = dict(map(assignment, assignments or []))
     from neuroplay import terminal
+    from neuroplay.kit import hardware
     from neuroplay.labs import catalogue, find
     from neuroplay.runtime.runs import new_run
 
+    hardware.require(settings.device)
     run = new_run(find(catalogue(), lab), preset, values, OWNER, paused=False)
     terminal.train(run)
     if as_json:

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Literal
 from urllib.parse import urlsplit
 
 from platformdirs import user_data_path
@@ -22,6 +23,7 @@ class Settings(BaseSettings):
     public_url: HttpUrl | None = None
     history: int = Field(default=2000, ge=1)
     slice_deadline: float = Field(default=60, gt=0)
+    device: Literal["cpu", "cuda", "mps"] = "cpu"
     mirror: str | None = None
     token: SecretStr | None = None
 
@@ -37,8 +39,9 @@ class Settings(BaseSettings):
         return self.workers or min(int(cpu_count()), MAX_DEFAULT_WORKERS)
 
     def share(self) -> None:
-        """Let the datasets, in this process and in the workers that it starts, find the same folder."""
+        """Let the rest of this process, and the workers that it starts, find the same folder and device."""
         os.environ["NEUROPLAY_DATA_DIR"] = str(self.data_dir)
+        os.environ["NEUROPLAY_DEVICE"] = self.device
 
     @property
     def address_file(self) -> Path:

@@ -30,7 +30,7 @@ class FirstConv(nn.Conv2d):
 
     def forward(self, x: Tensor) -> Tensor:
         z = super().forward(x.detach())
-        return cast(Tensor, ToPixels.apply(z, x, self)) if x.requires_grad else z
+        return cast(Tensor, ToPixels.apply(z, x, self)) if x.requires_grad else z  # type: ignore[no-untyped-call]
 
 
 class ToPixels(torch.autograd.Function):
@@ -42,7 +42,7 @@ class ToPixels(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, dz: Tensor) -> tuple[Tensor, Tensor, None]:
         conv = ctx.conv
-        windows = conv.weight.flatten(1).T @ dz.flatten(2)  # (batch, channels × kernel², places)
+        windows = conv.weight.flatten(1).T @ dz.flatten(2).to(conv.weight.dtype)  # (batch, channels × kernel², places)
         return dz, F.fold(windows, ctx.size, conv.kernel_size, padding=conv.padding, stride=conv.stride), None
 
 
@@ -86,7 +86,7 @@ class ConvNet(nn.Module):
         return values
 
     def forward(self, x: Tensor, dropout: float = 0.0) -> Tensor:
-        return self.layers(x, dropout)[-1]
+        return self.layers(x, dropout)[-1].to(x.dtype)
 
 
 class Stage(NamedTuple):
@@ -116,7 +116,7 @@ def stages(shape: Shape, specs: Sequence[Spec]) -> list[Stage]:
 
 def augment(x: Tensor, shift: float, degrees: float, flip: bool) -> Tensor:
     """Move each image by up to `shift` pixels, turn it by up to `degrees`, and perhaps mirror it."""
-    angle, right, down, coin = 2 * torch.rand(4, len(x)) - 1
+    angle, right, down, coin = 2 * torch.rand(4, len(x), device=x.device) - 1
     cos, sin = (math.radians(degrees) * angle).cos(), (math.radians(degrees) * angle).sin()
     mirror = torch.where(coin < 0, -1.0, 1.0) if flip else 1.0
     reach = 2 * shift / x.shape[-1]  # the grid runs from -1 to 1

@@ -24,10 +24,12 @@ def generator(seed: int, stream: str, block: int = 0) -> torch.Generator:
 
 
 @contextmanager
-def seeded(seed: int, stream: str, block: int = 0) -> Iterator[None]:
+def seeded(seed: int, stream: str, block: int = 0, device: str = "cpu") -> Iterator[None]:
     """Lend the global generator, which torch.nn's initialisers and dropout use, and put it back afterwards."""
     before = torch.get_rng_state()
     torch.default_generator.manual_seed(key(seed, stream, block))
+    if device in ("cuda", "mps"):
+        getattr(torch, device).manual_seed(key(seed, stream, block))
     try:
         yield
     finally:

@@ -60,7 +60,7 @@ class CharModel(nn.Module):
             else:
                 (x, h), c = layer(x, held[:1]), held[1:]
             x = F.dropout(x, dropout, self.training)
-            after.append(torch.cat([h, c]).detach())  # the gradient stops here: truncated backpropagation
+            after.append(torch.cat([h, c]).detach().float())  # the gradient stops here: truncated backpropagation
         return self.read(x), after
 
     def unroll(self, text: Tensor) -> "Reader":

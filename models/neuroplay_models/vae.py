@@ -33,12 +33,12 @@ class Coder(nn.Module):
 
     def encode(self, x: Tensor, y: Tensor) -> Tensor:
         code: Tensor = self.encoder(self.told(self.look(x), y))
-        return code
+        return code.float()
 
     def decode(self, z: Tensor, y: Tensor) -> Tensor:
         """The logit of each pixel."""
         logits: Tensor = self.draw(self.decoder(self.told(z, y)))
-        return logits
+        return logits.float()
 
 
 class Terms(NamedTuple):

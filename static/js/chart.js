@@ -13,6 +13,9 @@ import { palette } from "./views/palette.js";
 export const GHOST_DASHES = [[], [6, 3], [2, 2], [9, 3, 2, 3], [12, 5], [1, 5]];
 const REDRAW_MS = 60; // the eye follows a growing curve at this rate, and the stage gets the time
 
+/** @param {ArrayLike<number | null | undefined>} values */
+const largest = (values) => Math.max(...Array.from(values, (value) => value ?? -Infinity));
+
 /**
  * An exponential moving average.
  * @param {(number | null)[]} values
@@ -47,8 +50,10 @@ function drawMarks(plot, edits, colour) {
 
 /** @param {{title: string, metrics: Metric[], experiment: Experiment, lit: number}} props */
 export function Chart({ title, metrics, experiment, lit }) {
-  const curves = useCell(experiment.feed.curves);
-  const edits = useCell(experiment.feed.edits).filter(({ step }) => step > 0);
+  const preview = useCell(experiment.instant.shown);
+  const own = useCell(experiment.feed.curves);
+  const curves = preview?.metrics ?? own;
+  const edits = useCell(experiment.feed.edits).filter(({ step }) => step > 0 && !preview);
   const ghosts = useCell(experiment.ghosts);
   const colours = useCell(palette);
   const [log, setLog] = useState(false);
@@ -81,11 +86,15 @@ export function Chart({ title, metrics, experiment, lit }) {
     const yLabel = (/** @type {number | null} */ y) =>
       y === null ? "" : share ? `${Math.round(100 * y)}%` : number(y);
     /** @type {uPlot.Range.Function} */
-    const yRange = (_, low, high) => {
+    const yRange = (plot, low, high) => {
       if (low === null) return log ? [0.01, 1] : [0, 1];
       if (log) return uPlot.rangeLog(low, high, 10, true);
       if (share) return [low < 0.4 ? 0 : 0.4, 1.005];
-      return [Math.min(0, 1.05 * low), high > 0 ? 1.05 * high : low < 0 ? 0.95 * high : 1];
+      // An untrained loss can dwarf all the rest; the curve then enters from above.
+      const later = plot.data[0].length < 8 ? high : Math.max(...plot.data.slice(1).map((ys) => largest(ys.slice(1))));
+      const top = later > 0 ? Math.min(high, 1.25 * later) : high;
+      const pad = 0.05 * (top - low || Math.abs(top) || 1);
+      return [low >= 0 && low < 0.3 * top ? 0 : low - pad, top + pad];
     };
     /** @type {uPlot.Options} */
     const options = {

@@ -4,6 +4,7 @@ import { readAddress, writeAddress } from "./address.js";
 import { call, Problem, unlessMissing } from "./api.js";
 import { Feed } from "./feed.js";
 import { defaults, differing, same } from "./format.js";
+import { Instant } from "./instant.js";
 import { Cell } from "./ui.js";
 
 /** @import {Curves, Lab, Run, Values} from "./types.js" */
@@ -19,6 +20,7 @@ const isOver = (run) => ["stopped", "diverged", "failed"].includes(run.status);
 
 export class Experiment {
   feed = new Feed();
+  instant = new Instant();
   ghosts = new Cell(/** @type {Ghost[]} */ ([]));
   hidden = new Cell(/** @type {string[]} */ ([]));
   problem = new Cell(/** @type {Problem | null} */ (null));
@@ -35,6 +37,7 @@ export class Experiment {
   /** Whether this page made the run. One that it merely opened is never paused or deleted unasked. */
   #own = false;
   #addressTimer = 0;
+  #previewTimer = 0;
 
   /** @param {Lab} lab */
   constructor(lab) {
@@ -92,6 +95,31 @@ export class Experiment {
     const resets = Object.fromEntries(cleared.map((name) => [name, properties[name].default]));
     this.params.set({ ...this.params.value, ...resets, ...changes });
     this.#do(() => this.#reconcile());
+    this.#endPreview();
+  }
+
+  /**
+   * Show how training would end with this change, without making it.
+   * @param {Values} changes
+   */
+  preview(changes) {
+    clearTimeout(this.#previewTimer);
+    this.instant.show(this.lab, { ...this.params.value, ...changes }, this.feed.wanted);
+  }
+
+  /** @param {boolean} on */
+  setInstant(on) {
+    this.instant.on.set(on);
+    this.instant.clear();
+    this.setSpeed(on ? null : this.lab.pace);
+    if (on && this.feed.run.value?.status === "paused") this.toggle();
+  }
+
+  /** The last preview stays up until the run that repeats it has caught up, so that nothing flickers. */
+  #endPreview() {
+    clearTimeout(this.#previewTimer);
+    const waiting = this.instant.shown.value && (this.#pending || isActive(this.feed.run.value));
+    this.#previewTimer = setTimeout(() => (waiting ? this.#endPreview() : this.instant.clear()), 80);
   }
 
   /**
@@ -200,9 +228,11 @@ export class Experiment {
     const changes = differing(wanted, this.#agreed);
     const fields = Object.keys(changes).map((name) => this.lab.params.properties[name]);
     if (!run || !fields.length) return;
+    const painted = fields.every((field) => field["x-widget"] === "stage");
+    if (this.instant.on.value && !painted) return this.#replace(wanted, true);
     const live = fields.every((field) => field["x-live"]) && !isOver(run) && !(changes.steps < run.step);
     if (live && (run.status !== "finished" || "steps" in changes)) return this.#edit(changes);
-    if (live && fields.every((field) => field["x-widget"] === "stage")) {
+    if (live && painted) {
       return this.#edit({ ...changes, steps: this.#moreSteps(run) });
     }
     await this.#replace(wanted, run.status !== "paused");

@@ -14,7 +14,7 @@ export class Feed {
   /** @type {Map<string, Cell<Frame>>} */
   #frames = new Map();
   /** @type {Record<string, Values>} */
-  #wanted = {};
+  wanted = {};
   /** @type {WebSocket | null} */
   #socket = null;
   #cursor = 0;
@@ -49,13 +49,13 @@ export class Feed {
    * @param {Values | null} input null ends the subscription
    */
   want(id, input) {
-    if (input) this.#wanted[id] = input;
-    else delete this.#wanted[id];
+    if (input) this.wanted[id] = input;
+    else delete this.wanted[id];
     this.#subscribe();
   }
 
   #subscribe() {
-    this.#send({ type: "subscribe", views: document.hidden ? {} : this.#wanted });
+    this.#send({ type: "subscribe", views: document.hidden ? {} : this.wanted });
   }
 
   /** @param {object} message */

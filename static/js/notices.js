@@ -34,7 +34,8 @@ function result(lab, run) {
 /** @param {{experiment: Experiment}} props */
 export function Notices({ experiment }) {
   const { lab, feed } = experiment;
-  const run = useCell(feed.run);
+  const own = useCell(feed.run);
+  const run = useCell(experiment.instant.shown)?.run ?? own;
   const trouble = useCell(feed.trouble);
   const problem = useCell(experiment.problem);
   const [waited, setWaited] = useState(false);
@@ -70,6 +71,8 @@ export function Notices({ experiment }) {
     const lead = id === "diverged" && html`<b>Diverged after step ${run?.step}. </b>`;
     notices.push(notice(lead ? "bad" : "warning", html`${lead}${message} <b>${fix}</b>`));
   }
+  if (run !== own && run?.status === "stopped")
+    notices.push(notice("plain", `This is step ${run.step}: a preview gets two seconds.`));
   if (run?.status === "finished") notices.push(result(lab, run));
   if (!notices.length && waited && waiting && run?.epoch !== 0) notices.push(notice("plain", "Waiting for a worker…"));
   if (!notices.length && run) {

@@ -10,7 +10,11 @@ import { Picture } from "./views/picture.js";
 export function Panel({ feature, experiment }) {
   const { id, title, caption, place, size, controls } = feature;
   const { lab, feed } = experiment;
-  const { view, error, step, edits } = useCell(feed.frame(id));
+  const frame = useCell(feed.frame(id));
+  const preview = useCell(experiment.instant.shown);
+  const { view, error, step, edits } = preview?.views[id]
+    ? { ...frame, view: preview.views[id], step: preview.run.step }
+    : frame;
   const inputs = useCell(experiment.inputs);
   const params = useCell(experiment.params);
   const signedOut = useCell(experiment.problem)?.status === 401;
@@ -41,7 +45,7 @@ export function Panel({ feature, experiment }) {
   const aside = fields.length > 3 || fields.some(([, field]) => field["x-widget"] === "picture");
   const close = () => place === "over" && experiment.opened.set(null);
   return html`<section ref=${root} class="card panel ${place} ${aside ? "aside" : ""}" style=${{ "--size": size }} data-view=${id}
-    data-kind=${view?.kind} data-step=${step} data-edits=${edits} aria-labelledby="title-${id}" tabindex=${place === "over" ? -1 : undefined}
+    data-kind=${view?.kind} data-step=${step} data-edits=${edits} data-preview=${preview?.run.id} aria-labelledby="title-${id}" tabindex=${place === "over" ? -1 : undefined}
     onKeyDown=${(/** @type {KeyboardEvent} */ event) => event.key === "Escape" && close()}>
     <header>
       <h2 id="title-${id}">${title}</h2>

@@ -41,6 +41,7 @@ function Progress({ experiment }) {
 /** @param {{experiment: Experiment}} props */
 export function Transport({ experiment }) {
   const run = useCell(experiment.feed.run);
+  const instant = useCell(experiment.instant.on);
   const playing = isActive(run);
   const open = playing || run?.status === "paused";
   const word = playing
@@ -68,6 +69,11 @@ export function Transport({ experiment }) {
     <${Progress} experiment=${experiment} />
     <${Speed} experiment=${experiment} />
     <div class="extras">
+      ${
+        experiment.lab.instant &&
+        html`<button type="button" aria-pressed=${instant} title="While you drag a slider, see how training would end"
+          onClick=${() => experiment.setInstant(!instant)}>Instant</button>`
+      }
       <button type="button" onClick=${showLesson}>Lesson</button>
       <${Share} experiment=${experiment} />
     </div>

@@ -19,7 +19,7 @@
  *   share: boolean}} Metric
  * @typedef {{id: string, title: string, description: string, params: Values}} Preset
  * @typedef {{id: string, title: string, params: Schema, presets: Preset[], metrics: Metric[], views: Feature[],
- *   probes: Feature[], actions: Feature[], pace: number | null, source_lab: string | null,
+ *   probes: Feature[], actions: Feature[], pace: number | null, instant: boolean, source_lab: string | null,
  *   thumbnails: Record<string, Record<string, View>>}} Lab
  *
  * @typedef {{id: string, message: string, fix: string}} Diagnosis

@@ -174,3 +174,21 @@ def test_a_visitor_who_is_not_signed_in_is_told_how(server, visit):
     page.fill("#key", server.key)
     page.keyboard.press("Enter")
     reaches(page, "ready")
+
+
+def test_instant_mode_shows_results_while_dragging_and_keeps_only_the_last(server, visit):
+    page = visit("/labs/mlp")
+    drawn(page)
+    page.get_by_role("button", name="Instant").click()
+    reaches(page, "finished")
+    first, box = run_of(page), page.get_by_label("L2 penalty slider").bounding_box()
+    page.mouse.move(box["x"] + 6, box["y"] + box["height"] / 2)
+    page.mouse.down()
+    page.mouse.move(box["x"] + 0.8 * box["width"], box["y"] + box["height"] / 2, steps=20)
+    expect(page.locator(".notices")).to_contain_text(re.compile("Underfitting|same value"))
+    assert f"/runs/{server.call('GET', '/runs')['items'][0]['id']}" == first
+    page.mouse.up()
+    expect(page.locator(".ghosts li")).to_have_text("L2 penalty: 0")
+    expect(page.locator("[data-preview]")).to_have_count(0)
+    newest, second = server.call("GET", "/runs")["items"][:2]
+    assert (newest["status"], f"/runs/{second['id']}") == ("finished", first) and newest["params"]["l2"] > 0.1

@@ -40,6 +40,7 @@ def test_the_cnn_reads_a_drawing_and_a_file_and_opens_a_convolution(visit, tmp_p
     page.get_by_role("img", name="Sum").hover()
     expect(page.locator("[data-view=convolution]")).to_contain_text(re.compile("row [67], column [67]"))
     page.keyboard.press("Escape")
+    page.locator("#more").scroll_into_view_if_needed()
     page.get_by_role("button", name="actual 4, predicted 4").click()
     expect(page.locator("[data-view=mistakes]")).to_contain_text("Actual 4 answered 4")
 
@@ -88,7 +89,7 @@ def test_a_hopfield_network_stores_a_drawing_and_mends_a_click(server, visit):
     page.get_by_role("button", name="Store it").click()
     page.click("#play")
     reaches(page, "finished")
-    page.get_by_role("img", name="State").click()
+    page.get_by_role("img", name="State. Arrow").click()
     expect(page.locator("[data-view=recall]")).to_have_attribute("data-edits", "1")
     expect(page.locator("[data-view=recall] .tools p")).to_have_text(re.compile("^0 of 576"))
 

@@ -57,7 +57,7 @@ def test_a_batch_larger_than_the_training_set_trains_on_all_of_it():
 
 @pytest.mark.parametrize("layers", [[{"pool": "max"}] * 5, [{"filters": 64, "kernel": 7}] * 3, [{"kernel": 2}]])
 def test_an_impossible_or_huge_stack_is_refused_by_name(layers):
-    with pytest.raises(Refused, match="^layers"):
+    with pytest.raises(Refused, match=r"^layers"):
         Driver("cnn", layers=layers)
 
 

@@ -112,4 +112,4 @@ def test_an_unknown_op_or_a_captured_tensor_runs_eagerly(step, caplog):
 
 def test_the_engine_follows_from_the_first_params_alone():
     assert Driver(hidden=[64], batch_size=1).to(1).edit(batch_size=1024).to(2).crash().to(3).model.taped
-    assert not Driver(hidden=[64] * 8).to(1).edit(batch_size=1).to(2).crash().to(3).model.taped
+    assert not Driver(hidden=[64] * 8, batch_size=250).to(1).edit(batch_size=1).to(2).crash().to(3).model.taped

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from torch import optim
 
 from neuroplay.kit.descent import Descent
+from neuroplay.kit.hardware import HardwareParams
 from neuroplay_models import cnn
 
 SPECS = st.builds(
@@ -60,7 +61,7 @@ def test_augmentation_moves_a_dot_no_further_than_it_is_told():
 def test_descent_on_channels_last_weights_follows_torch_optim(rule, oracle):
     ours = cnn.ConvNet((3, 8, 8), [cnn.Spec(4), cnn.Spec(5, stride=2)], [], 3)
     theirs, x = copy.deepcopy(ours), torch.rand(6, 3, 8, 8)
-    descent, optimizer = Descent(ours, rule), oracle(theirs.parameters(), lr=0.01, weight_decay=0.1)
+    descent, optimizer = Descent(ours, HardwareParams(), rule), oracle(theirs.parameters(), lr=0.01, weight_decay=0.1)
     for _ in range(8):
         descent.step(ours(x).square().mean(), 0.01, weight_decay=0.1, clip=0.05)
         optimizer.zero_grad()

@@ -11,9 +11,10 @@ from neuroplay.datasets import images
 from neuroplay.kit import diagnoses, imaging, planes, training
 from neuroplay.kit.descent import Descent
 from neuroplay.kit.diagnoses import Diagnosis
+from neuroplay.kit.hardware import HardwareParams
 from neuroplay.kit.imaging import Example, ImageLab
 from neuroplay.kit.lab import probe, view
-from neuroplay.kit.params import Input, Params, setting, steps
+from neuroplay.kit.params import Input, setting, steps
 from neuroplay.kit.views import Array, Images, Plane, Points, signed_tiles, tiles
 from neuroplay_models import optimizers, vae
 from neuroplay_models.randomness import seeded
@@ -22,7 +23,7 @@ EXTENT = 3.5  # of the map, in standard deviations
 TEST_PART = 500
 
 
-class CodeParams(Params):
+class CodeParams(HardwareParams):
     # fmt: off
     dataset: images.Name = imaging.dataset()
     latent: int = setting(2, "Latent size", "The numbers in a picture's code.", group="Model", main=True, log_from=1, ge=1, le=64)
@@ -55,8 +56,8 @@ class Place(Label):
 
 
 class Pair(Input):
-    start: int = setting(0, "From", "The validation picture to start from.", ge=0, le=99)
-    end: int = setting(1, "To", "The validation picture to end at.", ge=0, le=99)
+    start: int = setting(5, "From", "The validation picture to start from.", ge=0, le=99)
+    end: int = setting(6, "To", "The validation picture to end at.", ge=0, le=99)
 
 
 class Chart(NamedTuple):
@@ -87,7 +88,7 @@ class CodeLab(ImageLab[C]):
             self.net = vae.Coder(
                 self.shape, params.latent, outputs, params.width, params.architecture != "dense", classes
             )
-        self.descent = Descent(self.net)
+        self.descent = Descent(self.net, params)
         self.measure_every *= 2
 
     @abstractmethod
@@ -103,8 +104,10 @@ class CodeLab(ImageLab[C]):
 
     def advance(self, steps: range) -> None:
         p = self.params
-        for step, x, y in self.stream(steps, p.batch_size):
-            self.descent.step(self.loss(step, x, y), p.learning_rate * optimizers.factor(p.schedule, step, p.steps))
+        for step, x, y in self.stream(steps, p.batch_size, self.descent):
+            with self.descent.casting():
+                loss = self.loss(step, x, y)
+            self.descent.step(loss, p.learning_rate * optimizers.factor(p.schedule, step, p.steps))
 
     @torch.no_grad()
     def judge(self, x: Tensor, y: Tensor, part: int = -1) -> Tensor:

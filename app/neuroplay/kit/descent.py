@@ -1,17 +1,22 @@
 """Gradient descent on a torch module, with a state that can be saved at any step."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 from torch import Tensor, nn
 from torch.optim.adam import adam
 
+from neuroplay.kit.hardware import HardwareParams
 from neuroplay_models import optimizers
 
 
 class Descent:
-    """The module stays in eval mode, except while a lab trains it."""
+    """Outside `training` the module is on the CPU and in eval mode, so views and checkpoints know of no device."""
 
-    def __init__(self, module: nn.Module, rule: str = "adam") -> None:
+    def __init__(self, module: nn.Module, params: HardwareParams, rule: str = "adam") -> None:
         self.module, self.rule = module.eval(), rule
+        self.device, self.bfloat16 = params.device.replace("auto", "cpu"), params.precision == "bfloat16"
         for weight in module.parameters():
             if weight.dim() == 4:  # convolutions on a CPU are about twice as fast with the channels last
                 weight.data = weight.data.to(memory_format=torch.channels_last)
@@ -24,6 +29,24 @@ class Descent:
         for i, ((m, v), count) in enumerate(zip(self.memory, self.counts, strict=True)):
             state |= {f"{name}-memory.{i}.m": m, f"{name}-memory.{i}.v": v, f"{name}-memory.{i}.t": count}
         return state
+
+    def move(self, device: str) -> None:
+        if self.device != "cpu":
+            self.weights = list(self.module.to(device).parameters())
+            self.memory = [optimizers.Memory(m.to(device), v.to(device)) for m, v in self.memory]
+            self.counts = [count.to(device) for count in self.counts]
+
+    @contextmanager
+    def training(self) -> Iterator[None]:
+        self.move(self.device)
+        self.module.train()
+        yield
+        self.module.eval()
+        self.move("cpu")
+
+    def casting(self) -> torch.autocast:
+        """For a forward pass. The weights and their updates stay in float32."""
+        return torch.autocast("cpu", torch.bfloat16, self.bfloat16)
 
     def step(self, loss: Tensor, rate: float, weight_decay: float = 0, clip: float = 0, beta1: float = 0.9) -> None:
         """One update. Weight decay is decoupled for AdamW, and an L2 penalty for every other rule."""

@@ -41,6 +41,7 @@ class LabDescription(LabSummary):
     probes: list[FeatureDescription]
     actions: list[FeatureDescription]
     pace: float | None = Field(description="The speed at which the page starts a run.")
+    instant: bool = Field(description="Whether the page offers to preview whole runs.")
     source_lab: str | None = Field(description="The lab whose finished runs the param `source` takes.")
     thumbnails: dict[str, dict[str, View]] = Field(description="For some fields, a picture of each choice.")
 
@@ -63,6 +64,7 @@ def describe(lab: type[AnyLab]) -> LabDescription:
         "probes": features("probe"),
         "actions": features("action"),
         "pace": lab.pace,
+        "instant": lab.instant,
         "source_lab": lab.source_lab,
         "thumbnails": lab.thumbnails(),
     }

@@ -1,17 +1,20 @@
 """What labs on pictures have in common: the data, its order, and a choice of example."""
 
 from collections.abc import Iterator
+from contextlib import ExitStack
 from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
 
 from neuroplay.datasets import images, pictures
+from neuroplay.kit.descent import Descent
+from neuroplay.kit.hardware import HardwareParams
 from neuroplay.kit.lab import Lab
-from neuroplay.kit.params import Input, Params, setting
+from neuroplay.kit.params import Input, setting
 from neuroplay_models.randomness import Batches, seeded
 
-P = TypeVar("P", bound=Params)
+P = TypeVar("P", bound=HardwareParams)
 MAX_PICTURE_LENGTH = 1_000_000
 SAMPLE = 500  # examples of each split behind a point of the curve
 
@@ -23,7 +26,7 @@ def dataset(default: str = "mnist-5k") -> Any:
 
 class Example(Input):
     # fmt: off
-    example: int = setting(0, "Example", "Which validation picture, unless one is given.", ge=0, le=SAMPLE - 1)
+    example: int = setting(5, "Example", "Which validation picture, unless one is given.", ge=0, le=SAMPLE - 1)
     picture: str = setting(
         "", "Draw", "Your own picture: a PNG or JPEG in base64. A digit is centred and scaled as MNIST's are.",
         widget="picture", max_length=MAX_PICTURE_LENGTH)
@@ -49,13 +52,17 @@ class ImageLab(Lab[P]):
     def epoch(self) -> float:
         return int(self.seen) / self.batches.count
 
-    def stream(self, steps: range, size: int) -> Iterator[tuple[int, Tensor, Tensor]]:
-        """Each step with its batch. While the caller works on it, torch's global generator is that step's own."""
-        for step in steps:
-            batch = self.batches.take(int(self.seen), size)
-            self.seen += len(batch)
-            with seeded(self.params.seed, "step", step):
-                yield step, *self.train.batch(batch)
+    def stream(self, steps: range, size: int, *trained: Descent) -> Iterator[tuple[int, Tensor, Tensor]]:
+        """Each step with its batch. Meanwhile the modules are in training, and torch's generator is that step's own."""
+        device = trained[0].device
+        with ExitStack() as stack:
+            for descent in trained:
+                stack.enter_context(descent.training())
+            for step in steps:
+                x, y = self.train.batch(self.batches.take(int(self.seen), size))
+                self.seen += len(y)
+                with seeded(self.params.seed, "step", step, device):
+                    yield step, x.to(device), y.to(device)
 
     def samples(self) -> dict[str, tuple[Tensor, Tensor]]:
         return {"train": self.train.batch(slice(SAMPLE)), "val": self.val.batch(slice(SAMPLE))}

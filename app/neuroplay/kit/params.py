@@ -94,6 +94,10 @@ class Params(Input):
         le=2**31 - 1,
     )
 
+    def setup(self) -> dict[str, Any]:
+        """What each `auto` comes to on this machine. It is decided once, when the run is made, and recorded."""
+        return {}
+
     def check_trainable(self) -> None:
         """Raise `Refused` if a run with these settings can be looked at but not yet trained."""
 

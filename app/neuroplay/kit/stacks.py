@@ -12,7 +12,8 @@ from torch import Tensor
 from neuroplay.datasets import images
 from neuroplay.errors import Refused
 from neuroplay.kit import imaging
-from neuroplay.kit.params import Input, Params, setting
+from neuroplay.kit.hardware import HardwareParams
+from neuroplay.kit.params import Input, setting
 from neuroplay.kit.views import Table
 from neuroplay_models import cnn, mlp
 
@@ -46,7 +47,7 @@ def hidden(*default: int) -> Any:
     return setting(default, "Dense head", description, group="Model", max_length=3)
 
 
-class StackParams(Params):
+class StackParams(HardwareParams):
     dataset: images.Name = imaging.dataset()
     model: Literal["cnn", "mlp"] = setting(
         "cnn", "Model", "`mlp` swaps the stack for one dense layer with the same number of parameters.",
@@ -113,7 +114,7 @@ class StackParams(Params):
         total = f"{self.sizes(specs, widths)[0]:,}"
         return Table(
             description=f"{len(rows)} layers with {total} parameters.",
-            columns=["Layer", "Output", "Parameters", "Field"],
+            columns=["Layer", "Output", "Params", "Field"],
             rows=[*rows, ["Total", "", total, ""]],
             editable=editable and self.model == "cnn",
         )

@@ -157,7 +157,7 @@ class Attacks(ImageLab[AttackParams]):
         with seeded(params.seed, "weights"):
             self.net = params.build()
             self.rival = cnn.ConvNet(self.shape, [cnn.Spec(8, 5, 2), cnn.Spec(16, 3, 2)], [], len(self.classes))
-        self.descent, self.rival_descent = Descent(self.net), Descent(self.rival)
+        self.descent, self.rival_descent = Descent(self.net, params), Descent(self.rival, params)
         self.held_out = self.held_out.take(slice(params.attacked))
         self.measure_every *= 2
 
@@ -190,14 +190,15 @@ class Attacks(ImageLab[AttackParams]):
 
     def advance(self, steps: range) -> None:
         p = self.params
-        for step, x, y in self.stream(steps, p.batch_size):
+        for step, x, y in self.stream(steps, p.batch_size, self.descent, self.rival_descent):
             if step < RIVAL_STEPS:
                 self.rival_descent.step(F.cross_entropy(self.rival(x), y), 0.01 * (1 - step / RIVAL_STEPS))
             if p.defence != "none" or not p.source:
                 grown = min(1, (step + 1) / (p.ramp * p.steps)) if p.ramp else 1
                 rate = p.learning_rate * optimizers.factor(p.schedule, step, p.steps)
-                self.descent.step(self.defended_loss(x, y, grown * p.margin * p.epsilon), rate)
-        self.net.eval()
+                with self.descent.casting():
+                    loss = self.defended_loss(x, y, grown * p.margin * p.epsilon)
+                self.descent.step(loss, rate)
 
     def attacked(self, method: str, x: Tensor, y: Tensor, epsilon: float, thorough: bool = False) -> Tensor:
         """Pictures under one of the standard attacks; `transfer` is PGD on the other model."""
@@ -238,7 +239,7 @@ class Attacks(ImageLab[AttackParams]):
 
     @probe("The attack", "stage", 2)
     def attack(self, ask: Attack) -> Images:
-        """The network's answer and its confidence, before and after. Draw your own, or choose one below."""
+        """The network's answer and its confidence, before and after."""
         (x, y), norm, epsilon = self.chosen(ask), self.params.norm, self.budget(ask.strength)
         objective = attacks.mistaken(self.net, stacks.logits(self.net, x).argmax(dim=1) if y is None else y)
         if ask.target != "any":

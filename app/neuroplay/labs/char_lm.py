@@ -14,8 +14,9 @@ from neuroplay.datasets import texts
 from neuroplay.kit import diagnoses, training
 from neuroplay.kit.descent import Descent
 from neuroplay.kit.diagnoses import Diagnosis, History
+from neuroplay.kit.hardware import HardwareParams
 from neuroplay.kit.lab import Lab, Metric, probe, view
-from neuroplay.kit.params import Input, Params, setting, steps
+from neuroplay.kit.params import Input, setting, steps
 from neuroplay.kit.presets import Claim, Preset
 from neuroplay.kit.views import Bars, Passage, Tokens
 from neuroplay_models import optimizers, recurrent
@@ -28,7 +29,7 @@ SAMPLE, TEST_PART, MAX_WINDOWS = 40, 32, 1024  # in windows
 Width = Annotated[int, Field(ge=1, le=MAX_WIDTH)]
 
 
-class CharParams(Params):
+class CharParams(HardwareParams):
     # fmt: off
     dataset: texts.Name = setting(
         "speeches", "Text", "The text to learn from. `shakespeare` and `text8` have to be downloaded once.",
@@ -160,7 +161,7 @@ class CharLm(Lab[CharParams]):
         self.corpus = texts.load(params.dataset)
         with seeded(params.seed, "weights"):
             self.net = recurrent.CharModel(len(self.corpus.alphabet), params.cell, params.embedding, params.hidden)
-        self.descent = Descent(self.net, params.optimizer)
+        self.descent = Descent(self.net, params, params.optimizer)
         self.carried = self.net.blank(params.batch_size)
         self.read = torch.tensor(0)  # characters so far, at each place
         count = len(self.corpus.train)
@@ -186,16 +187,21 @@ class CharLm(Lab[CharParams]):
         return int(self.read) * self.params.batch_size / len(self.corpus.train)
 
     def advance(self, steps: range) -> None:
-        p, text = self.params, self.corpus.train
-        self.net.train()
-        for step in steps:
-            batch = text[(self.read + torch.arange(p.sequence + 1)[:, None] + self.places) % len(text)].long()
-            with seeded(p.seed, "step", step):
-                logits, self.carried = self.net(batch[:-1], self.carried, p.dropout)
-            rate = p.learning_rate * optimizers.factor(p.schedule, step, p.steps)
-            self.descent.step(F.cross_entropy(logits.flatten(0, 1), batch[1:].flatten()), rate, clip=p.clip)
-            self.read += p.sequence
-        self.net.eval()
+        p, text, device = self.params, self.corpus.train, self.descent.device
+        carried = [state.to(device) for state in self.carried]
+        with self.descent.training():
+            for step in steps:
+                batch = (
+                    text[(self.read + torch.arange(p.sequence + 1)[:, None] + self.places) % len(text)]
+                    .long()
+                    .to(device)
+                )
+                with seeded(p.seed, "step", step, device), self.descent.casting():
+                    logits, carried = self.net(batch[:-1], carried, p.dropout)
+                    loss = F.cross_entropy(logits.flatten(0, 1), batch[1:].flatten())
+                self.descent.step(loss, p.learning_rate * optimizers.factor(p.schedule, step, p.steps), clip=p.clip)
+                self.read += p.sequence
+        self.carried = [state.cpu() for state in carried]
 
     @torch.no_grad()
     def surprises(self, text: Tensor) -> Tensor:

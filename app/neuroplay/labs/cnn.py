@@ -127,20 +127,19 @@ class Cnn(ImageLab[CnnParams]):
         super().__init__(params, params.dataset, params.train_size)
         with seeded(params.seed, "weights"):
             self.net = params.build()
-        self.descent = Descent(self.net, params.optimizer)
+        self.descent = Descent(self.net, params, params.optimizer)
 
     def state(self) -> dict[str, Tensor]:
         return self.descent.state("net") | {"seen": self.seen}
 
     def advance(self, steps: range) -> None:
         p = self.params
-        self.net.train()
-        for step, x, y in self.stream(steps, p.batch_size):
+        for step, x, y in self.stream(steps, p.batch_size, self.descent):
             if p.shift or p.rotation or p.flip:
                 x = cnn.augment(x, p.shift, p.rotation, p.flip)
-            rate = p.learning_rate * optimizers.factor(p.schedule, step, p.steps)
-            self.descent.step(F.cross_entropy(self.net(x, p.dropout), y), rate, p.weight_decay)
-        self.net.eval()
+            with self.descent.casting():
+                loss = F.cross_entropy(self.net(x, p.dropout), y)
+            self.descent.step(loss, p.learning_rate * optimizers.factor(p.schedule, step, p.steps), p.weight_decay)
 
     def measure(self) -> dict[str, float]:
         samples = self.samples()
@@ -229,9 +228,9 @@ class Cnn(ImageLab[CnnParams]):
         """Change any cell. The field is how much of the picture one output sees."""
         return self.params.table()
 
-    @view("Saliency")
+    @view("Saliency", size=0.8)
     def saliency(self, choice: Example) -> Images:
-        """Brighter blue pixels would raise the answer's score; orange ones lower it."""
+        """How each pixel's brightness moves the answer's score."""
         x, _ = self.chosen(choice)
         best = int(stacks.logits(self.net, x).argmax())
         groups = [

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Literal, NamedTuple, Self
+from itertools import pairwise
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import torch
 from pydantic import Field, model_validator
@@ -70,6 +71,10 @@ class GanParams(GameParams):
         training.limit_work(self.steps, size * self.batch_size * (1 + self.generator_turns + self.discriminator_turns))
         return self
 
+    def setup(self) -> dict[str, Any]:
+        sizes = map(mlp.count_parameters, ([self.latent, *self.hidden, 2], [2, *self.discriminator_hidden, 1]))
+        return program.choose(self.engine, max(sizes) * self.batch_size)
+
     def check_trainable(self) -> None:
         if self.dataset == "painted" and not self.points:
             raise Refused({"points": "There is nothing to imitate yet. Paint some points first."})
@@ -99,7 +104,8 @@ PRESETS = (
         Claim(at_most={"js_divergence": 0.12}, seeds=(9, 10))),
     Preset(
         "grid", "25 clouds", "A harder case, for larger networks.",
-        {"dataset": "grid", "hidden": [48, 48, 48], "discriminator_hidden": [48, 48, 48], "steps": 10_000},
+        {"dataset": "grid", "hidden": [48, 48, 48], "discriminator_hidden": [48, 48, 48], "steps": 10_000,
+         "loss": "wgan-gp", "spectral_norm": False, "penalty": 0.1, "discriminator_turns": 2},
         Claim(at_least={"modes": 23}, tier="slow")),
 )  # fmt: skip
 
@@ -155,6 +161,7 @@ class Gan(Lab[GanParams]):
     )  # fmt: skip
     cover = "duel"
     pace = 400
+    instant = True
     view_share = 0.5
     measure_every = 20
 
@@ -164,7 +171,7 @@ class Gan(Lab[GanParams]):
         self.g = Player.new(self.g_widths, generator(params.seed, "generator"))
         self.d = Player.new(self.d_widths, generator(params.seed, "discriminator"))
         self.u = [torch.ones(width) / width**0.5 for width in self.d_widths[1:]]  # for spectral norm
-        self.taped = program.suits_tape(params.engine, max(len(self.g.theta), len(self.d.theta)) * params.batch_size)
+        self.taped = params.engine == "tape"
         self.activation, self.game = mlp.ACTIVATIONS[params.activation], gan.GAMES[params.loss]
         self.fixed = self.latents(torch.rand(MEASURED, params.latent, generator=generator(params.seed, "fixed")))
         self.real = real_points(params.dataset, params.points, POOL, params.seed)
@@ -386,7 +393,7 @@ class Gan(Lab[GanParams]):
                 f"Mode collapse: the fakes reach only {coverage:.0%} of the real data, however calm the losses look."
             )
             yield Diagnosis("mode-collapse", message, "Give the discriminator a higher rate or use spectral norm.")
-        moves = [b - a for a, b in zip(divergence, divergence[1:], strict=False)]
+        moves = [b - a for a, b in pairwise(divergence)]
         if min(sum(m for m in moves if m > 0), -sum(m for m in moves if m < 0)) > 0.6:
             message = (
                 f"Oscillation: the divergence keeps swinging between {min(divergence):.2f} and {max(divergence):.2f}."

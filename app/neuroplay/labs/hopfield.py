@@ -164,6 +164,7 @@ class Hopfield(Lab[HopfieldParams]):
     )  # fmt: skip
     cover = "recall"
     pace = 20
+    instant = True
     view_share = 0.6
     measure_every = 1
 

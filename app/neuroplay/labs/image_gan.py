@@ -13,6 +13,7 @@ from neuroplay.kit import diagnoses, games, imaging, training
 from neuroplay.kit.descent import Descent
 from neuroplay.kit.diagnoses import Diagnosis, History
 from neuroplay.kit.games import GameParams
+from neuroplay.kit.hardware import HardwareParams
 from neuroplay.kit.imaging import ImageLab
 from neuroplay.kit.lab import Metric, probe, view
 from neuroplay.kit.params import Input, setting, steps
@@ -24,7 +25,7 @@ from neuroplay_models.randomness import generator, seeded
 MEASURED, KNOWN, COMPONENTS = 300, 3500, 30
 
 
-class ImageGanParams(GameParams):
+class ImageGanParams(GameParams, HardwareParams):
     # fmt: off
     dataset: images.Grey = imaging.dataset()
     conditional: bool = setting(
@@ -100,7 +101,11 @@ class ImageGan(ImageLab[ImageGanParams]):
                 gan.Generator(params.latent, params.filters, classes),
                 gan.Discriminator(params.filters, classes),
             )
-        self.g_descent, self.d_descent, self.game = Descent(self.g), Descent(self.d), gan.GAMES[params.loss]
+        self.g_descent, self.d_descent, self.game = (
+            Descent(self.g, params),
+            Descent(self.d, params),
+            gan.GAMES[params.loss],
+        )
         self.fixed = torch.randn(MEASURED, params.latent, generator=generator(params.seed, "fixed"))
         self.asked = torch.arange(MEASURED) % len(self.classes)
         self.measure_every = 50
@@ -110,29 +115,30 @@ class ImageGan(ImageLab[ImageGanParams]):
 
     def advance(self, steps: range) -> None:
         p = self.params
-        self.g.train()
-        for step, real, y in self.stream(steps, p.batch_size):
-            factor = optimizers.factor(p.schedule, step, p.steps)
-            fake = self.g(
-                torch.randn(len(y), p.latent), y
-            )  # the last fakes that D learns from serve G's first turn too
+        for step, real, y in self.stream(steps, p.batch_size, self.g_descent, self.d_descent):
+            factor, fake = optimizers.factor(p.schedule, step, p.steps), self.attempt(y)
             for turn in range(p.discriminator_turns):
-                fake = self.g(torch.randn(len(y), p.latent), y) if turn else fake
-                self.d_descent.step(
-                    self.discriminator_loss(real, fake.detach(), y), factor * p.discriminator_rate, beta1=0.5
-                )
+                fake = self.attempt(y) if turn else fake
+                loss = self.discriminator_loss(real, fake.detach(), y)
+                self.d_descent.step(loss, factor * p.discriminator_rate, beta1=0.5)
             for turn in range(p.generator_turns):
-                fake = self.g(torch.randn(len(y), p.latent), y) if turn else fake
-                self.g_descent.step(self.game.generator(self.d(fake, y)), factor * p.learning_rate, beta1=0.5)
-        self.g.eval()
+                fake = self.attempt(y) if turn else fake  # the first turn reuses the discriminator's last fakes
+                self.g_descent.step(self.game.generator(self.score(fake, y)), factor * p.learning_rate, beta1=0.5)
+
+    def attempt(self, y: Tensor) -> Tensor:
+        with self.g_descent.casting():
+            return self.g.forward(torch.randn(len(y), self.params.latent, device=y.device), y).float()
+
+    def score(self, x: Tensor, y: Tensor) -> Tensor:
+        with self.d_descent.casting():
+            return self.d.forward(x, y).float()
 
     def discriminator_loss(self, real: Tensor, fake: Tensor, y: Tensor) -> Tensor:
-        loss = self.game.discriminator(*self.d(torch.cat([real, fake]), y.repeat(2)).chunk(2))
+        loss = self.game.discriminator(*self.score(torch.cat([real, fake]), y.repeat(2)).chunk(2))
         if self.params.loss != "wgan-gp":
             return loss
-        return loss + self.params.penalty * gan.gradient_penalty(
-            lambda x: self.d(x, y), real, fake, torch.rand(len(y), 1, 1, 1)
-        )
+        mix = torch.rand(len(y), 1, 1, 1, device=y.device)
+        return loss + self.params.penalty * gan.gradient_penalty(lambda x: self.d(x, y), real, fake, mix)
 
     @torch.no_grad()
     def forge(self, z: Tensor, y: Tensor) -> Tensor:
@@ -198,9 +204,9 @@ class ImageGan(ImageLab[ImageGanParams]):
         pictures = torch.cat([fake, self.train.batch(self.nearest(fake))[0]])
         return Images(description="Six fakes above their nearest neighbours.", groups=[tiles("", pictures, across=6)])
 
-    @view("Classes made", "more")
+    @view("Classes made", size=0.9)
     def made(self) -> Bars:
-        """The class of each fake's nearest training picture."""
+        """By each fake's nearest training picture."""
         counts = (
             reference(self.dataset)[2][self.nearest(self.forge(self.fixed, self.asked))].bincount(minlength=10).tolist()
         )

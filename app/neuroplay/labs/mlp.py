@@ -1,7 +1,7 @@
 """The multilayer perceptron on points in the plane."""
 
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import torch
 from pydantic import Field, model_validator
@@ -122,6 +122,9 @@ class MlpParams(Params):
         training.limit_work(self.steps, mlp.count_parameters(self.widths) * self.batch_size)
         return self
 
+    def setup(self) -> dict[str, Any]:
+        return program.choose(self.engine, mlp.count_parameters(self.widths) * min(self.batch_size, self.samples))
+
     def check_trainable(self) -> None:
         if self.dataset == "painted" and not self.points:
             raise Refused({"points": "There is nothing to learn from yet. Paint some points first."})
@@ -212,6 +215,7 @@ class Mlp(Lab[MlpParams]):
     )  # fmt: skip
     cover = "output"
     pace = 400
+    instant = True
     view_share = 0.6
 
     def __init__(self, params: MlpParams) -> None:
@@ -223,7 +227,7 @@ class Mlp(Lab[MlpParams]):
         self.theta = mlp.initialize(self.widths, params.init, generator(params.seed, "weights"))
         self.memory = optimizers.Memory(torch.zeros_like(self.theta), torch.zeros_like(self.theta))
         self.seen = torch.tensor(0)  # training examples so far
-        self.taped = program.suits_tape(params.engine, len(self.theta) * min(params.batch_size, params.samples))
+        self.taped = params.engine == "tape"
         self.generated = self.generate(params.samples, "data")
         self.divide()
         self.prepare()

@@ -65,11 +65,13 @@ class Vae(CodeLab[VaeParams]):
         ),
         Metric("val_loss", "Validation", "The same on held-out pictures.", "Loss"),
         Metric("test_loss", "Test", "The same on pictures that the run never saw.", "Loss", final=True),
+        Metric("reconstruction", "Redrawing", "The part of the validation loss that is for wrong pixels.", "Loss"),
+        Metric("kl", "Validation", "The part that is for the code's distance from the prior.", "KL term"),
         Metric(
-            "reconstruction", "Redrawing", "The part of the validation loss that is for wrong pixels.", "Its two terms"
+            "active_dimensions",
+            "Active dimensions",
+            f"The dimensions of the code with more than {ACTIVE_NATS} nats of KL.",
         ),
-        Metric("kl", "KL", "The part that is for the code's distance from the prior.", "Its two terms"),
-        Metric("active_dimensions", "Active", f"The dimensions of the code with more than {ACTIVE_NATS} nats of KL."),
     )
     standard = True
 

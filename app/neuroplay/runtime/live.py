@@ -31,7 +31,7 @@ class Plan(NamedTuple):
 
 
 class LiveRun:
-    def __init__(self, run: Run, database: Database, background: bool) -> None:
+    def __init__(self, run: Run, database: Database | None, background: bool) -> None:
         self.run, self.database, self.background = run, database, background
         self.lock = asyncio.Lock()  # held by whoever is changing the run: a slice in flight, or a control
         self.watchers: set[Watcher] = set()
@@ -52,7 +52,7 @@ class LiveRun:
     async def commit(self, change: Change, outcome: Outcome | None = None) -> None:
         """Store a change, and only then let anyone see it. The caller holds the lock."""
         run = self.run
-        if change:
+        if change and self.database:  # a preview has none
             await self.database.do(partial(store.save, run.record.id, change, len(run.log.rows), len(run.edits)))
         run.apply(change, outcome)
         self.stir()

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, computed_field
 
 from neuroplay.kit.diagnoses import Diagnosis
 from neuroplay.runtime.slices import Checkpoint, Edit, Row
@@ -32,6 +32,11 @@ class Record(BaseModel, frozen=True, title="Run"):
     workspace: str = Field(exclude=True)
     initial: dict[str, Any] = Field(exclude=True)  # the params before any edit
     until: int | None = Field(default=None, exclude=True)  # the step at which to pause, while stepping
+
+    @computed_field(description="The engine, or the device and precision, that it trains with.")  # type: ignore[prop-decorator]
+    @property
+    def setup(self) -> dict[str, str]:
+        return {name: self.initial[name] for name in ("engine", "device", "precision") if name in self.initial}
 
 
 @dataclass

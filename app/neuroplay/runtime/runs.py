@@ -37,7 +37,11 @@ def new_run(
     if not paused:
         params.check_trainable()
     fields = {"id": secrets.token_hex(6), "created": datetime.now(UTC), "lab": lab.id, "preset": preset}
-    state = {"status": "paused" if paused else "queued", "params": params.plain(), "initial": params.plain()}
+    state = {
+        "status": "paused" if paused else "queued",
+        "params": params.plain(),
+        "initial": params.plain() | params.setup(),
+    }
     return Run(lab, Record.model_validate({**fields, **state, "workspace": workspace, **more}))
 
 
@@ -63,6 +67,11 @@ class Runs:
         self.recent.append(live)
         return live
 
+    def lab(self, name: str) -> type[AnyLab]:
+        if name not in self.labs:
+            raise Refused({"lab": f"There is no such lab. Choose from: {', '.join(self.labs)}."})
+        return self.labs[name]
+
     def require_room(self) -> None:
         if sum(live.run.active and not live.deleted for live in self.loaded.values()) >= MAX_ACTIVE:
             raise OverQuota(f"{MAX_ACTIVE} runs are training already, which is the limit. Pause or stop some.")
@@ -70,10 +79,8 @@ class Runs:
     async def create(
         self, workspace: str, lab: str, preset: str | None, params: Mapping[str, Any], paused: bool, **more: Any
     ) -> LiveRun:
-        if lab not in self.labs:
-            raise Refused({"lab": f"There is no such lab. Choose from: {', '.join(self.labs)}."})
-        inherited, origin = await self.inheritance(self.labs[lab], workspace, params.get("source"))
-        run = new_run(self.labs[lab], preset, {**params, **inherited}, workspace, paused, **more)
+        inherited, origin = await self.inheritance(self.lab(lab), workspace, params.get("source"))
+        run = new_run(self.lab(lab), preset, {**params, **inherited}, workspace, paused, **more)
         run.origin = origin
         if run.active:
             self.require_room()
@@ -155,11 +162,16 @@ class Runs:
     async def delete(self, live: LiveRun) -> None:
         async with self.holding(live) as run:
             await self.database.do(partial(store.delete, [run.record.id]))
-            live.deleted = True
-            for question in live.questions:
-                if not question.answer.done():
-                    question.answer.set_exception(NotFound("The run has been deleted."))
-            live.stir()
+            self.forget(live)
+
+    def forget(self, live: LiveRun) -> None:
+        """Send away whoever waits on the run, and give it no more slices."""
+        live.deleted = True
+        for question in live.questions:
+            if not question.answer.done():
+                question.answer.set_exception(NotFound("The run has been deleted."))
+        live.stir()
+        self.dispatcher.notice(live)
 
     async def prune(self, workspace: str) -> None:
         """Apply the retention rule, sparing runs that someone has open."""
@@ -169,7 +181,7 @@ class Runs:
                 async with live.lock:
                     if not (live.watchers or live.questions or live.run.active or live.run.record.name):
                         await self.database.do(partial(store.delete, [run]))
-                        live.deleted = True
+                        self.forget(live)
 
     async def ask(self, live: LiveRun, role: Role, name: str, values: Mapping[str, Any]) -> str:
         """Draw a view or answer a probe, as JSON, or carry out an action."""

@@ -22,6 +22,7 @@ def prepare() -> None:
     """Set up the calling thread for training, and pay the costs of first use before anyone waits on them."""
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)  # decaying weights and moments otherwise slow every op many times over
+    torch.backends.cudnn.deterministic = True
     catalogue()
     x = torch.ones(2, 2, requires_grad=True)
     torch.autograd.grad((x @ x).tanh().sum(), x)

@@ -14,13 +14,15 @@ from pydantic import BaseModel
 from neuroplay import __version__
 from neuroplay.errors import Unavailable
 from neuroplay.keys import OWNER, Keys
+from neuroplay.kit import hardware
 from neuroplay.labs import catalogue
 from neuroplay.runtime.database import Database
 from neuroplay.runtime.dispatcher import Dispatcher
 from neuroplay.runtime.lanes import Lane
+from neuroplay.runtime.previews import Previews
 from neuroplay.runtime.runs import Runs
 from neuroplay.settings import Settings
-from neuroplay.web import download_routes, lab_routes, openapi, pages, problems, run_routes, stream
+from neuroplay.web import download_routes, lab_routes, openapi, pages, preview_routes, problems, run_routes, stream
 from neuroplay.web.assets import STATIC
 from neuroplay.web.context import Runtime
 from neuroplay.web.guard import Guard
@@ -51,6 +53,7 @@ async def keep_pruning(runs: Runs) -> None:
 
 
 def create_app(settings: Settings, keys: Keys, first: Lane) -> FastAPI:
+    hardware.require(settings.device)
     dispatcher = Dispatcher(settings.slice_deadline)
     runs = Runs(catalogue(), Database(settings.data_dir / "neuroplay.sqlite"), dispatcher, settings.history)
 
@@ -74,10 +77,10 @@ def create_app(settings: Settings, keys: Keys, first: Lane) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.settings, app.state.keys, app.state.runs, app.state.covers = settings, keys, runs, {}
-    app.state.transfers = {}
+    app.state.transfers, app.state.previews = {}, Previews(runs)
     app.openapi = cache(partial(openapi.complete, app, runs.labs))  # type: ignore[method-assign]
     app.get("/healthz", tags=["Server"], responses=problems.documented(403, 503))(health)
-    for module in (lab_routes, run_routes, download_routes, stream, pages):
+    for module in (lab_routes, run_routes, preview_routes, download_routes, stream, pages):
         app.include_router(module.router)
     for suffix in (".js", ".mjs"):  # Windows's registry may call these text/plain, which browsers will not run
         mimetypes.add_type("text/javascript", suffix)

@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any
 
+import fastapi
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from neuroplay.kit.params import MAX_STEPS
@@ -32,3 +33,8 @@ class RunChanges(Body):
 
 class Steps(Body):
     count: int = Field(default=1, ge=1, le=MAX_STEPS)
+
+
+def examples(**values: Any) -> Any:
+    named = {name: {"summary": name.replace("_", " ").capitalize(), "value": value} for name, value in values.items()}
+    return fastapi.Body(openapi_examples=named)  # type: ignore[arg-type]

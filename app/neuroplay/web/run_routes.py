@@ -2,14 +2,14 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Path, Query, Request, Response
+from fastapi import APIRouter, Path, Query, Request, Response
 from pydantic import BaseModel, Field
 
 from neuroplay.kit.diagnoses import Series
 from neuroplay.kit.views import View
 from neuroplay.runtime.records import Record
 from neuroplay.runtime.slices import Edit
-from neuroplay.web.bodies import NewRun, RunChanges, Steps
+from neuroplay.web.bodies import NewRun, RunChanges, Steps, examples
 from neuroplay.web.context import NamedRun, Runtime, Workspace
 from neuroplay.web.limits import MAX_WAIT_SECONDS
 from neuroplay.web.problems import documented
@@ -23,11 +23,6 @@ router = APIRouter(prefix="/api/runs", tags=["Runs"], responses=documented(401, 
 class RunPage(BaseModel):
     items: list[Record]
     next: str | None = Field(description="Pass this as `cursor` for the next page; null on the last.")
-
-
-def examples(**values: Any) -> Any:
-    named = {name: {"summary": name.replace("_", " ").capitalize(), "value": value} for name, value in values.items()}
-    return Body(openapi_examples=named)  # type: ignore[arg-type]
 
 
 NEW_RUNS = examples(

@@ -11,7 +11,7 @@ import { RunChoice } from "./runs.js";
 /**
  * `eager` reports a slider while it moves, not only when it is let go.
  * @typedef {{id: string, field: Field, value: any, onChange: (value: any) => void, eager?: boolean,
- *   label?: string, sourceLab?: string | null, error?: string, thumbnails?: Record<string, View>}} ControlProps
+ *   onDrag?: false | ((value: number) => void), label?: string, sourceLab?: string | null, error?: string, thumbnails?: Record<string, View>}} ControlProps
  */
 
 /** @param {ControlProps} props */

@@ -52,7 +52,7 @@ export function readNumber(text, whole) {
 }
 
 /** @param {import("./control.js").ControlProps} props */
-export function NumberControl({ id, field, value, onChange, eager }) {
+export function NumberControl({ id, field, value, onChange, eager, onDrag }) {
   const [dragged, setDragged] = useState(/** @type {number | null} */ (null));
   const shown = dragged ?? value;
   const typed = html`<${Typed} id=${id} text=${`${shown}`}
@@ -60,11 +60,15 @@ export function NumberControl({ id, field, value, onChange, eager }) {
   if (field["x-widget"] === "number") return typed;
   const values = notches(field);
   const nearest = values.reduce((best, v, i) => (Math.abs(v - shown) < Math.abs(values[best] - shown) ? i : best), 0);
-  const slide = (/** @type {Event} */ event) => (eager ? onChange : setDragged)(values[inputOf(event).valueAsNumber]);
+  const slide = (/** @type {Event} */ event) => {
+    const notch = values[inputOf(event).valueAsNumber];
+    (eager ? onChange : setDragged)(notch);
+    if (onDrag) onDrag(notch);
+  };
   const release = (/** @type {Event} */ event) => {
     if (!eager) onChange(values[inputOf(event).valueAsNumber]);
     setDragged(null);
   };
   return html`${typed}<input type="range" min="0" max=${values.length - 1} value=${nearest}
-    aria-label="${field.title} slider" aria-valuetext=${shown} onInput=${slide} onChange=${release} />`;
+    aria-label="${field.title} slider" aria-valuetext=${shown} onInput=${slide} onChange=${release} onPointerUp=${(/** @type {Event} */ event) => dragged === value && release(event)} />`;
 }

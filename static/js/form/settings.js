@@ -18,6 +18,9 @@ export function hasControl({ lab, params, hidden }, name) {
   );
 }
 
+/** Groups keep the order of their fields, but for these. @param {string | undefined} group */
+const rank = (group) => ({ Data: -1, Training: 1, Regularisation: 2, Hardware: 3 })[group ?? ""] ?? 0;
+
 /** @param {{experiment: Experiment}} props */
 export function Settings({ experiment }) {
   const { lab } = experiment;
@@ -25,6 +28,7 @@ export function Settings({ experiment }) {
   const problem = useCell(experiment.problem);
   const errors = (!problem?.download && problem?.fields) || {};
   const [unfolded, setUnfolded] = useState(false);
+  const instant = useCell(experiment.instant.on);
   useCell(experiment.hidden);
   // `steps` and `seed` are inherited, and so come first in the schema, but they matter least.
   const { steps, seed, ...own } = lab.params.properties;
@@ -32,7 +36,7 @@ export function Settings({ experiment }) {
   const shown = fields.filter(([name, field]) => unfolded || field["x-main"] || name in errors);
   const folded = fields.filter(([, field]) => !field["x-main"]);
   const titles = new Set(shown.map(([, field]) => field["x-group"]));
-  const groups = [...titles].sort((a, b) => Number(b === "Data") - Number(a === "Data"));
+  const groups = [...titles].sort((a, b) => rank(a) - rank(b));
   return html`<div class="card settings" role="group" aria-label="Settings">
     <div class="groups">
       ${groups.map(
@@ -42,7 +46,8 @@ export function Settings({ experiment }) {
             .filter(([, field]) => field["x-group"] === group)
             .map(
               ([name, field]) => html`<${Control} key=${name} id=${name} field=${field} value=${params[name]}
-                error=${errors[name]} thumbnails=${lab.thumbnails[name]} sourceLab=${lab.source_lab} eager=${field["x-live"] && name !== "steps"}
+                error=${errors[name]} thumbnails=${lab.thumbnails[name]} sourceLab=${lab.source_lab} eager=${field["x-live"] && name !== "steps" && !instant}
+                onDrag=${instant && ((/** @type {unknown} */ value) => experiment.preview({ [name]: value }))}
                 onChange=${(/** @type {unknown} */ value) => experiment.set({ [name]: value })} />`,
             )}
         </fieldset>`,

@@ -14,7 +14,7 @@ export function Heatmap({ view: { rows, columns, axes, values, shades, descripti
   const cell = (r, c) => {
     const i = r * columns.length + c;
     const value = unpack(values)[i];
-    const style = { background: signedColour(colours, 0.55 * unpack(shades)[i] * shades.scale) };
+    const style = { background: signedColour(colours, 0.45 * unpack(shades)[i] * shades.scale) };
     const chosen = inputs[rowInput] === r && inputs[columnInput] === c;
     const choose = () => experiment?.ask({ [rowInput]: chosen ? null : r, [columnInput]: chosen ? null : c });
     const words = `${axes[0]} ${rows[r]}, ${axes[1]} ${columns[c]}: ${number(value)}`;

@@ -172,7 +172,7 @@ function Group({ view: group, feature, experiment }) {
   const active = feature && (group.picks.length > 0 || group.cursor);
   const corner = rows > 1 && side < 80 && !group.cursor && corners[pointed];
   return html`<figure class="tiles" style=${{ flexGrow: group.size }}>
-    ${feature && group.label && html`<figcaption title=${group.label}>${group.label}</figcaption>`}
+    ${feature && group.label && html`<figcaption title=${group.label} style=${{ translate: `0 ${count < 13 && !beside ? (corners[0]?.y ?? 0) : 0}px` }}>${group.label}</figcaption>`}
     <div class="fit" ref=${box}>
       <canvas ref=${canvas} role="img" tabindex=${active ? 0 : undefined} class=${active && pointed >= 0 && "pointing"} ...${handlers}
         aria-label="${group.label || "Pictures"}${active ? ". Arrow keys choose; Enter clicks." : ""}" />

@@ -15,7 +15,7 @@ export function Tokens({ view: { passages, range, unit, aligned, note, descripti
       ? [...text].map((letter, i) => {
           const value = values[i] ?? 0;
           // A size, which has no sign, takes the orange half of the scale.
-          const background = signedColour(colours, 0.62 * Math.max(-1, Math.min(1, (low < 0 ? value : -value) / high)));
+          const background = signedColour(colours, 0.48 * Math.max(-1, Math.min(1, (low < 0 ? value : -value) / high)));
           return html`<span style=${{ background }} title="${number(value)} ${unit}">${letter === "\n" ? "↵" : letter}</span>`;
         })
       : text;

@@ -5,16 +5,23 @@ reordered; no kernel assumes that numbers are finite, so NaN and infinity come t
 """
 
 import math
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numba import njit
 from numpy import float32 as f32
 from numpy import uint64 as u64
+from numpy.typing import NDArray
 
 from neuroplay.kit.tape import opcodes as op
 
+Memory = NDArray[f32]
+Index = Any  # a uint64; NumPy's own types would have it turn into a float
+Number = Any  # a float32
+
 inlined = njit(inline="always")
-EXACT = {"error_model": "numpy", "cache": True, "fastmath": {"contract"}}
+EXACT: dict[str, Any] = {"error_model": "numpy", "cache": True, "fastmath": {"contract"}}
 REORDERED = EXACT | {"fastmath": {"contract", "reassoc"}}
 ROUNDER = 12582912.0  # adding 1.5 × 2²³ to a float32 leaves the nearest integer in its last bits
 E1, E2, E3, E4, E5, E6, E7 = (f32(1 / math.factorial(n)) for n in range(1, 8))
@@ -23,7 +30,7 @@ ONE, TWO, THREE, FOUR = map(u64, range(1, 5))
 
 
 @inlined
-def exp_parts(x):
+def exp_parts(x: Number) -> tuple[Number, Number]:
     """(s, p) with exp(x) = s (1 + p): s is a power of two, and p a Taylor series in what is left."""
     x = f32(-87) if x < f32(-87) else f32(88) if x > f32(88) else x
     shifted = f32(x * f32(1 / math.log(2)) + f32(ROUNDER))
@@ -34,20 +41,20 @@ def exp_parts(x):
 
 
 @inlined
-def exp(x):
+def exp(x: Number) -> Number:
     s, p = exp_parts(x)
     return f32(0) if x < f32(-87) else f32(np.inf) if x > f32(88) else s * p + s
 
 
 @inlined
-def tanh(x):
+def tanh(x: Number) -> Number:
     s, p = exp_parts(x + x)
     less_one = s * p + (s - f32(1))  # exp(2x) - 1, without losing digits near zero
     return less_one / (less_one + f32(2))
 
 
 @inlined
-def wave(x, phase):
+def wave(x: Number, phase: float) -> Number:
     """sin(x + phase π)."""
     turns = np.float64(x) * (1 / math.pi) + phase
     k = np.rint(turns)
@@ -57,7 +64,7 @@ def wave(x, phase):
 
 
 @inlined
-def erf(x):
+def erf(x: Number) -> Number:
     """Formula 7.1.26 of Abramowitz and Stegun, good to 1.5e-7."""
     t = f32(1) / (f32(1) + f32(0.3275911) * abs(x))
     series = f32(1.421413741) + t * (f32(-1.453152027) + t * f32(1.061405429))
@@ -66,7 +73,7 @@ def erf(x):
 
 
 @inlined
-def each(f, m, out, rows, length, a, a_row):
+def each(f: Callable[..., Number], m: Memory, out: Index, rows: Index, length: Index, a: Index, a_row: Index) -> None:
     for r in range(rows):
         o, x = out + r * length, a + r * a_row
         for i in range(length):
@@ -74,7 +81,18 @@ def each(f, m, out, rows, length, a, a_row):
 
 
 @inlined
-def pairs(f, m, out, rows, length, a, a_row, b, b_row, b_step):
+def pairs(
+    f: Callable[..., Number],
+    m: Memory,
+    out: Index,
+    rows: Index,
+    length: Index,
+    a: Index,
+    a_row: Index,
+    b: Index,
+    b_row: Index,
+    b_step: Index,
+) -> None:
     for r in range(rows):
         o, x, y = out + r * length, a + r * a_row, b + r * b_row
         if b_step:
@@ -98,7 +116,7 @@ log, log1p = inlined(lambda x: np.log(x)), inlined(lambda x: np.log1p(x))
 
 
 @njit(**REORDERED)
-def sums(m, out, rows, length, a, a_row):
+def sums(m: Memory, out: Index, rows: Index, length: Index, a: Index, a_row: Index) -> None:
     for r in range(rows):
         total, x = f32(0), a + r * a_row
         for i in range(length):
@@ -107,7 +125,9 @@ def sums(m, out, rows, length, a, a_row):
 
 
 @njit(**REORDERED)
-def dots(m, out, rows, length, a, a_row, b, b_row, terms):
+def dots(
+    m: Memory, out: Index, rows: Index, length: Index, a: Index, a_row: Index, b: Index, b_row: Index, terms: Index
+) -> None:
     """Four products at a time share each load of a."""
     blocks = length - length % FOUR
     for r in range(rows):
@@ -129,7 +149,18 @@ def dots(m, out, rows, length, a, a_row, b, b_row, terms):
 
 
 @njit(**EXACT)
-def combine(m, out, rows, length, a, a_row, b, b_row, b_step, terms):
+def combine(
+    m: Memory,
+    out: Index,
+    rows: Index,
+    length: Index,
+    a: Index,
+    a_row: Index,
+    b: Index,
+    b_row: Index,
+    b_step: Index,
+    terms: Index,
+) -> None:
     """Four terms at a time share each load and store of the result."""
     blocks = terms - terms % FOUR
     for i in range(rows * length):
@@ -149,7 +180,7 @@ def combine(m, out, rows, length, a, a_row, b, b_row, b_step, terms):
 
 
 @njit("void(float32[::1], uint64[:, ::1], uint32[::1], float32[:, ::1])", nogil=True, **EXACT)
-def replay(m, instructions, indices, feed):
+def replay(m: Memory, instructions: NDArray[u64], indices: NDArray[np.uint32], feed: Memory) -> None:
     """Run the instructions once for each row of `feed`, which is first copied to the start of the memory."""
     for step in range(u64(feed.shape[0])):
         for i in range(u64(feed.shape[1])):

@@ -15,7 +15,7 @@ from neuroplay.kit.params import setting
 from neuroplay.kit.tape.assembly import Tape, Unsupported
 from neuroplay.kit.tape.recording import Function, record
 
-Engine = Literal["auto", "eager"]
+Engine = Literal["auto", "tape", "eager"]
 Rows = NDArray[np.float32]
 MAX_MULTIPLICATIONS = 4_000_000  # parameters × batch size; above this, torch's matrix products win
 MAX_KEPT_BYTES = 48 * 2**20
@@ -27,13 +27,16 @@ tapes: OrderedDict[Hashable, Tape | None] = OrderedDict()  # shared by the runs 
 
 
 def engine() -> Any:
-    description = "`auto` replays a small network's step in compiled code; `eager` always runs it in PyTorch."
-    return setting("auto", "Engine", description, group="Training")
+    description = (
+        "`tape` replays a recorded step in compiled code, and `eager` runs it in PyTorch. `auto` goes by size."
+    )
+    return setting("auto", "Engine", description, group="Hardware")
 
 
-def suits_tape(choice: Engine, multiplications: int) -> bool:
-    """Asked once, of a run's first params. The engines round differently, so a run never changes between them."""
-    return choice == "auto" and multiplications <= MAX_MULTIPLICATIONS
+def choose(choice: Engine, multiplications: int) -> dict[str, Any]:
+    """The engines round differently, so a run never changes between them."""
+    small = multiplications <= MAX_MULTIPLICATIONS
+    return {"engine": choice if choice != "auto" else "tape" if small else "eager"}
 
 
 def machine() -> Any:

@@ -19,7 +19,7 @@ class Recorder(TorchDispatchMode):
     """Each storage has a twin that holds addresses. Views, and changes in place, then need no rules of their own."""
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.assembly = Assembly()
         self.twins: dict[int, tuple[Tensor, Addresses]] = {}  # the tensor is kept, so that its storage is not reused
 
@@ -30,7 +30,7 @@ class Recorder(TorchDispatchMode):
     def addresses(self, tensor: Tensor) -> Addresses:
         if (known := self.twins.get(tensor.untyped_storage().data_ptr())) is None:
             raise Unsupported("a tensor that is not one of the function's arguments")
-        twin = known[1][tensor.storage_offset() :]  # type: ignore[misc]
+        twin = known[1][tensor.storage_offset() :]
         return np.lib.stride_tricks.as_strided(twin, tensor.shape, [8 * stride for stride in tensor.stride()])
 
     def bind(self, tensor: Tensor, value: Value) -> None:

@@ -1,0 +1,72 @@
+"""Precision and device. A machine without the hardware emulates bfloat16, and stands `meta` in for a GPU."""
+
+import pytest
+import torch
+
+from driving import Driver
+from neuroplay.errors import Refused
+from neuroplay.kit import hardware
+from neuroplay.kit.descent import Descent
+from neuroplay.labs import catalogue
+
+SMALL = {
+    "cnn": {"batch_size": 8},
+    "attacks": {"defence": "trades", "defence_steps": 1, "batch_size": 4, "attacked": 50},
+    "vae": {"width": 32, "conditional": True, "architecture": "convolutional", "batch_size": 8},
+    "autoencoder": {"width": 32, "noise": 0.1},
+    "image-gan": {"filters": 4, "batch_size": 4, "loss": "wgan-gp"},
+    "char-lm": {"dataset": "names", "hidden": [16, 8], "cell": "gru", "dropout": 0.1},
+}
+
+
+def test_every_lab_with_a_device_is_covered_here():
+    assert SMALL.keys() == {lab.id for lab in catalogue().values() if "device" in lab.params_model.model_fields}
+
+
+def test_bfloat16_is_chosen_and_recorded_only_where_it_is_native(monkeypatch):
+    monkeypatch.setattr(hardware, "has_native_bfloat16", lambda: True)
+    assert Driver("cnn").record.setup == {"device": "cpu", "precision": "bfloat16"}
+    assert Driver("cnn", precision="float32").record.setup["precision"] == "float32"
+    monkeypatch.setattr(hardware, "has_native_bfloat16", lambda: False)
+    assert Driver("cnn").record.setup["precision"] == "float32"
+    for name, value in (("precision", "bfloat16"), ("device", "cuda")):
+        with pytest.raises(Refused, match=name):
+            Driver("cnn", **{name: value})
+
+
+@pytest.mark.parametrize("lab", SMALL)
+def test_in_bfloat16_training_stays_close_resumes_exactly_and_is_measured_in_float32(lab, monkeypatch):
+    monkeypatch.setattr(hardware, "has_native_bfloat16", lambda: True)
+    params = SMALL[lab] | {"steps": 4, "learning_rate": 0.001}
+    exact, half = (Driver(lab, precision=precision, **params).finish() for precision in ("float32", "bfloat16"))
+    name = next(name for name in exact.curves if name.endswith("_loss"))
+    (start, end), (half_start, half_end) = (run.curves[name]["value"] for run in (exact, half))
+    assert half_start == start
+    assert half_end != end and half_end == pytest.approx(end, rel=0.05)
+    assert Driver(lab, **params).to(2).crash().finish().curves == half.curves
+
+
+@pytest.mark.parametrize("lab", SMALL)
+def test_a_step_keeps_all_its_tensors_on_the_device(lab, monkeypatch):
+    class Stepped(Exception):
+        pass
+
+    def step(self, loss, *_, **__):
+        loss.backward(inputs=self.weights)
+        assert all(t.is_meta for t in (loss, *(w.grad for w in self.weights), *self.memory[0], *self.counts))
+        steps.append(self)
+        if len(steps) == 2:
+            raise Stepped  # there is no way back from `meta`
+
+    model, steps = Driver(lab, **SMALL[lab]).to(0).model, []
+    for descent in (part for part in vars(model).values() if isinstance(part, Descent)):
+        descent.device = "meta"
+    monkeypatch.setattr(Descent, "step", step)
+    with pytest.raises(Stepped):
+        model.advance(range(2))
+
+
+def test_a_device_that_torch_does_not_find_is_refused(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    with pytest.raises(Exception, match="no cuda device"):
+        hardware.require("cuda")
