@@ -1,1 +1,1 @@
-"""Measurements of the running product. `make bench` runs them all; `make bench ARGS=page` one."""
+"""Measurements of the running product. `make bench` runs most; `make bench ARGS=page` one."""

@@ -3,8 +3,11 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+
+from harness.server import Server
 
 
 @dataclass
@@ -37,3 +40,11 @@ def milliseconds(job: Callable[[], object], repeats: int = 20) -> list[float]:
         job()
         times.append(1000 * (time.perf_counter() - began))
     return times
+
+
+def timed_run(server: Server, lab: str, **body: Any) -> tuple[float, Any]:
+    """The seconds from asking for a run to hearing that it has finished, and the run."""
+    began = time.perf_counter()
+    run = server.wait(server.start(lab, **body))
+    assert run["status"] == "finished", run
+    return time.perf_counter() - began, run

@@ -18,7 +18,7 @@ RECORD_FRAMES = """view => {
   new MutationObserver(() => {
     const frame = {step: Number(panel.dataset.step), edits: Number(panel.dataset.edits)};
     scheduler.postTask(() => drawn.push({...frame, at: performance.now()}));
-  }).observe(panel, {attributeFilter: ["data-step", "data-edits"]});
+  }).observe(panel, {attributeFilter: ["data-step", "data-edits", "data-preview"]});
 }"""
 PRESS_PLAY = "() => { const at = performance.now(); document.getElementById('play').click(); return at; }"
 SLIDE = """notch => {
@@ -28,12 +28,13 @@ SLIDE = """notch => {
   slider.dispatchEvent(new Event("input"));
   return at;
 }"""
+TINY = "hidden=[4,2]&optimizer=sgd&batch_size=10&dataset=circle"
 SIX_LAYERS = "hidden=[8,8,8,8,8,8]"
 
 
 def open_lab(page: Page, settings: str, view: str) -> None:
     page.goto("about:blank")
-    page.goto(f"/labs/mlp#steps=100000&{settings}")
+    page.goto(f"/labs/mlp#{settings}&steps=100000")
     page.wait_for_selector(f"[data-view={view}][data-step='0']")
     page.evaluate(RECORD_FRAMES, view)
     page.wait_for_timeout(300)
@@ -67,6 +68,20 @@ def edit_delays(page: Page, server: Server, settings: str) -> list[float]:
     return [next(frame["at"] for frame in frames if frame["step"] > edit["step"]) - at for at, edit in pairs]
 
 
+def instant_delays(page: Page, settings: str) -> list[float]:
+    """From moving the slider to the picture of the finished run."""
+    open_lab(page, settings, "output")
+    page.get_by_role("button", name="Instant").click()
+    page.wait_for_selector("#status[data-status=finished]")
+    delays = []
+    for notch in range(8, 28):
+        page.wait_for_timeout(250)
+        moved = page.evaluate(SLIDE, notch)
+        shown = page.wait_for_function("moved => drawn.find(frame => frame.at > moved)?.at", arg=moved, polling=50)
+        delays.append(shown.json_value() - moved)
+    return delays
+
+
 def frame_rate(page: Page, settings: str, flat_out: bool = False) -> float:
     open_lab(page, settings, "network")
     if flat_out:
@@ -93,12 +108,17 @@ def measure(folder: Path) -> Iterator[Figure]:
 
         with Server(folder / "main") as server:
             server.all_workers_ready()
+            server.wait(server.start(params={"steps": 20}))
             page = visitor(browser, server).new_page()
             delays = [play_delay(page) for _ in range(15)]
             yield Figure("Play to first trained frame, p95 of 15", p95(delays), "ms", at_most=100)
             for name, settings in {"default network": "", "six layers of 8": SIX_LAYERS}.items():
                 delays = edit_delays(page, server, settings)
                 yield Figure(f"Live edit to visible effect, {name}, p95 of 60", p95(delays), "ms", at_most=100)
+            epochs = {"default network": "steps=3907", "4, 2 with batches of 10": TINY + "&steps=25000"}
+            for name, settings in epochs.items():
+                delays = instant_delays(page, settings)
+                yield Figure(f"Instant mode, 1,000 epochs, {name}, p95 of 20", p95(delays), "ms", at_most=150)
             yield Figure("Six layers of 8, all maps drawn", frame_rate(page, SIX_LAYERS), "frames/s", at_least=30)
             yield Figure("The same, training flat out", frame_rate(page, SIX_LAYERS, True), "frames/s", at_least=30)
             yield Figure("Eight layers of 64", frame_rate(page, f"hidden={[64] * 8}"), "frames/s")

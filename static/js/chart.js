@@ -3,6 +3,7 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import uPlot from "uplot";
 import { count, number, percent, settings } from "./format.js";
+import { GHOST_DASHES } from "./ghosts.js";
 import { html, useCell } from "./ui.js";
 import { useSize } from "./views/canvas.js";
 import { palette } from "./views/palette.js";
@@ -10,7 +11,6 @@ import { palette } from "./views/palette.js";
 /** @import {Experiment} from "./experiment.js" */
 /** @import {Edit, Metric} from "./types.js" */
 
-export const GHOST_DASHES = [[], [6, 3], [2, 2], [9, 3, 2, 3], [12, 5], [1, 5]];
 const REDRAW_MS = 60; // the eye follows a growing curve at this rate, and the stage gets the time
 
 /** @param {ArrayLike<number | null | undefined>} values */

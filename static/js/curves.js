@@ -1,8 +1,9 @@
 // The column of charts, and the earlier runs that show in them as ghosts.
 
 import { useState } from "preact/hooks";
-import { Chart, GHOST_DASHES } from "./chart.js";
+import { Chart } from "./chart.js";
 import { number, percent, settings } from "./format.js";
+import { GHOST_DASHES } from "./ghosts.js";
 import { html, useCell } from "./ui.js";
 
 /** @param {{experiment: import("./experiment.js").Experiment, children: import("./types.js").Children}} props */
@@ -20,7 +21,7 @@ export function Curves({ experiment, children }) {
   );
   const titles = [...new Set(drawn.map(({ chart }) => chart))];
 
-  /** @param {import("./experiment.js").Ghost} ghost */
+  /** @param {import("./ghosts.js").Ghost} ghost */
   const label = ({ params }) =>
     settings(lab.params, params, { ...run?.params, steps: params.steps }) || "The same settings";
   return html`

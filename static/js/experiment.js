@@ -4,13 +4,12 @@ import { readAddress, writeAddress } from "./address.js";
 import { call, Problem, unlessMissing } from "./api.js";
 import { Feed } from "./feed.js";
 import { defaults, differing, same } from "./format.js";
+import { GHOST_DASHES, loadGhosts } from "./ghosts.js";
 import { Instant } from "./instant.js";
 import { Cell } from "./ui.js";
 
-/** @import {Curves, Lab, Run, Values} from "./types.js" */
-/** @typedef {{id: string, params: Values, curves: Curves}} Ghost */
-
-const MAX_GHOSTS = 6;
+/** @import {Lab, Run, Values} from "./types.js" */
+/** @import {Ghost} from "./ghosts.js" */
 
 /** @param {Run | null} run */
 export const isActive = (run) => run?.status === "queued" || run?.status === "running";
@@ -28,8 +27,8 @@ export class Experiment {
   inputs = new Cell(/** @type {Values} */ ({}));
   /** The view that is open over the stage. */
   opened = new Cell(/** @type {string | null} */ (null));
-  /** The params that were refused for want of a download. @type {Values} */
-  awaitingData = {};
+  /** A dataset that has to be fetched first, and the params that wait for it. */
+  download = new Cell(/** @type {{name: string, params: Values} | null} */ (null));
   #queue = Promise.resolve();
   #pending = 0;
   /** The params that the server last agreed to. @type {Values} */
@@ -38,6 +37,8 @@ export class Experiment {
   #own = false;
   #addressTimer = 0;
   #previewTimer = 0;
+  /** Addresses that wait their turn. Jobs from before them must leave the history alone. */
+  #opening = 0;
 
   /** @param {Lab} lab */
   constructor(lab) {
@@ -55,7 +56,10 @@ export class Experiment {
     clearTimeout(this.#addressTimer);
     const address = readAddress(this.lab, `${location.hash.slice(1)}&${location.search.slice(1)}`);
     const state = history.state ?? {};
+    this.#opening++;
+    this.download.set(null);
     this.#do(async () => {
+      this.#opening--;
       this.hidden.set(address.hidden);
       const id = state.run ?? address.run;
       const found = id && (await call("GET", `/runs/${encodeURIComponent(id)}`).catch(unlessMissing));
@@ -90,6 +94,7 @@ export class Experiment {
 
   /** @param {Values} changes */
   set(changes) {
+    if ("dataset" in changes) this.download.set(null);
     const { properties } = this.lab.params;
     const cleared = Object.keys(differing(changes, this.params.value)).flatMap((n) => properties[n]["x-clears"] ?? []);
     const resets = Object.fromEntries(cleared.map((name) => [name, properties[name].default]));
@@ -127,8 +132,9 @@ export class Experiment {
    * @param {Values} params
    */
   load(params) {
+    this.download.set(null);
     this.params.set(params);
-    this.#do(() => this.#replace(params, true));
+    this.#do(() => this.#replace(params, true, params));
   }
 
   reset() {
@@ -185,15 +191,17 @@ export class Experiment {
    */
   #do(job) {
     if (!this.#pending++) this.problem.set(null);
-    this.#queue = this.#queue.then(job).then(
-      () => void this.#pending--,
-      (error) => {
-        this.#pending--;
-        if (this.feed.run.value) this.params.set(this.#agreed);
+    this.#queue = this.#queue.then(async () => {
+      const shown = this.params.value;
+      try {
+        await job();
+      } catch (error) {
+        if (this.feed.run.value) this.params.set({ ...this.#agreed, ...differing(this.params.value, shown) });
         if (error instanceof Problem) this.problem.set(error);
         else reportError(error);
-      },
-    );
+      }
+      this.#pending--;
+    });
   }
 
   /**
@@ -260,14 +268,15 @@ export class Experiment {
   /**
    * @param {Values} params
    * @param {boolean} play
+   * @param {Values} shown the settings when this was asked for; changes since then are still to come
    */
-  async #replace(params, play) {
+  async #replace(params, play, shown = this.params.value) {
     clearTimeout(this.#addressTimer);
     const before = this.#agreed;
     if (this.feed.run.value) this.#remember("replaceState");
-    await this.#start(params, play).catch(async (error) => {
+    await this.#start(params, play, shown).catch(async (error) => {
       if (!play || error.status !== 422 || error.download) throw error;
-      await this.#start(params, false); // it may be fit to look at, though not yet to train
+      await this.#start(params, false, shown); // it may be fit to look at, though not yet to train
     });
     this.#remember(same(before, this.#agreed) ? "replaceState" : "pushState");
   }
@@ -275,18 +284,18 @@ export class Experiment {
   /**
    * @param {Values} params
    * @param {boolean} play
+   * @param {Values} shown
    */
-  async #start(params, play) {
-    const shown = this.params.value;
+  async #start(params, play, shown = this.params.value) {
     const body = { lab: this.lab.id, params, speed: this.speed.value, paused: !play };
     const run = await call("POST", "/runs", body).catch((error) => {
-      if (error.download) this.awaitingData = params;
+      if (error.download) this.download.set({ name: error.download, params });
       throw error;
     });
     const old = this.feed.run.value;
     if (old && this.feed.position.value.step > 0) {
       const ghost = { id: old.id, params: this.#agreed, curves: this.feed.curves.value };
-      this.ghosts.set([ghost, ...this.ghosts.value].slice(0, MAX_GHOSTS));
+      this.ghosts.set([ghost, ...this.ghosts.value].slice(0, GHOST_DASHES.length));
     }
     const leaving = this.#leave();
     const later = differing(this.params.value, shown);
@@ -319,25 +328,14 @@ export class Experiment {
 
   /** @param {"pushState" | "replaceState"} how */
   #remember(how) {
+    if (this.#opening) return;
     const state = { run: this.feed.run.value?.id, own: this.#own, ghosts: this.ghosts.value.map(({ id }) => id) };
-    history[how](state, "", writeAddress(this.lab, this.#agreed, this.hidden.value));
+    const waiting = this.download.value?.params;
+    history[how](waiting ? null : state, "", writeAddress(this.lab, waiting ?? this.#agreed, this.hidden.value));
   }
 
   clearGhosts() {
     this.ghosts.set([]);
     this.#remember("replaceState");
   }
-}
-
-/**
- * @param {string[]} ids
- * @returns {Promise<Ghost[]>}
- */
-async function loadGhosts(ids) {
-  const load = async (/** @type {string} */ id) => {
-    const [{ params }, curves] = await Promise.all([call("GET", `/runs/${id}`), call("GET", `/runs/${id}/metrics`)]);
-    return { id, params, curves };
-  };
-  const ghosts = await Promise.all(ids.map((id) => load(id).catch(unlessMissing)));
-  return ghosts.filter((ghost) => ghost !== null);
 }

@@ -38,8 +38,10 @@ export function Notices({ experiment }) {
   const run = useCell(experiment.instant.shown)?.run ?? own;
   const trouble = useCell(feed.trouble);
   const problem = useCell(experiment.problem);
+  const download = useCell(experiment.download);
+  const drawn = useCell(feed.frame(lab.views[0].id)).view;
   const [waited, setWaited] = useState(false);
-  const waiting = !run || run.status === "queued" || !Object.keys(run.metrics).length;
+  const waiting = !run || run.status === "queued" || !drawn;
   useEffect(() => {
     setWaited(false);
     const timer = waiting ? setTimeout(() => setWaited(true), 800) : 0;
@@ -47,6 +49,10 @@ export function Notices({ experiment }) {
   }, [waiting, run?.id]);
 
   const notices = [];
+  if (download) {
+    const { name, params } = download;
+    notices.push(html`<${Download} key=${name} name=${name} onDone=${() => experiment.load(params)} />`);
+  }
   if (problem?.status === 401 || trouble === "signed-out") {
     notices.push(
       notice("bad", html`You are not signed in, so nothing can train. <a href="${base}/signin">Sign in</a>`),
@@ -55,11 +61,7 @@ export function Notices({ experiment }) {
     notices.push(notice("warning", "The connection is lost. Reconnecting; nothing of the run will be missing."));
   } else if (trouble === "deleted") {
     notices.push(notice("warning", "This run has been deleted. Press Reset for a new one with the same settings."));
-  } else if (problem?.download) {
-    notices.push(
-      html`<${Download} key=${problem.download} name=${problem.download} onDone=${() => experiment.load(experiment.awaitingData)} />`,
-    );
-  } else if (problem) {
+  } else if (problem && !problem.download) {
     // A refused setting is explained at its control, if it has one.
     const stray = Object.entries(problem.fields).filter(([name]) => !hasControl(experiment, name));
     if (!Object.keys(problem.fields).length) notices.push(notice("bad", problem.message));
@@ -74,7 +76,7 @@ export function Notices({ experiment }) {
   if (run !== own && run?.status === "stopped")
     notices.push(notice("plain", `This is step ${run.step}: a preview gets two seconds.`));
   if (run?.status === "finished") notices.push(result(lab, run));
-  if (!notices.length && waited && waiting && run?.epoch !== 0) notices.push(notice("plain", "Waiting for a worker…"));
+  if (!notices.length && waited && waiting) notices.push(notice("plain", "Waiting for a worker…"));
   if (!notices.length && run) {
     const preset = lab.presets.find(
       ({ params }) => !Object.keys(differing({ ...defaults(lab.params), ...params }, run.params)).length,

@@ -106,6 +106,10 @@ def test_a_dataset_is_downloaded_from_the_page_even_if_the_first_try_breaks_off(
         Server(tmp_path, "--workers", "1", "--mirror", url, command=[sys.executable, "-c", script]) as own,
     ):
         page = visit("/labs/char-lm#dataset=shakespeare&steps=40", at=own, statuses=[422])
+        drawn(page)
+        page.reload()  # neither this nor another control may lose the request
+        drawn(page)
+        page.keyboard.press(".")
         page.get_by_role("button", name="Download Tiny Shakespeare").click()
         page.get_by_role("button", name="Try again").click()
         reaches(page, "finished")

@@ -77,6 +77,11 @@ def test_at_epsilon_0_every_attack_leaves_exactly_the_clean_accuracy(defence, no
     assert len(found) == 1 and found.pop() > 0.2
 
 
+def test_a_finished_run_is_evaluated_anew_when_its_budget_changes():
+    metrics = Driver("attacks", steps=30, attacked=50).finish().edit(epsilon=0).finish().record.metrics
+    assert metrics["pgd_accuracy"] == metrics["clean_accuracy"] > 0.5
+
+
 def test_a_targeted_attack_reaches_its_target_where_noise_does_nothing():
     run = Driver("attacks", steps=150, attacked=50).finish()
 

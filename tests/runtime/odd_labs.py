@@ -2,6 +2,7 @@
 
 import os
 import time
+from multiprocessing.connection import Connection
 
 import torch
 
@@ -63,3 +64,11 @@ class Counter(Lab[CounterParams]):
     @action("Double")
     def double(self) -> None:
         self.total *= 2
+
+
+def die_while_answering():
+    def half(connection, message):
+        connection._send(len(message).to_bytes(4, "big") + bytes(message[:10]))
+        os._exit(1)
+
+    Connection._send_bytes = half

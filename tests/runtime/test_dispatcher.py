@@ -11,14 +11,14 @@ import pytest
 import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from odd_labs import Counter
+from odd_labs import Counter, die_while_answering
 
-from neuroplay.errors import NotFound, OverQuota, Unavailable
+from neuroplay.errors import NotFound, OverQuota, Unavailable, WrongState
 from neuroplay.runtime import runs as runs_module
 from neuroplay.runtime import store, tables
 from neuroplay.runtime.database import Database
 from neuroplay.runtime.dispatcher import Dispatcher
-from neuroplay.runtime.lanes import Lane
+from neuroplay.runtime.lanes import Lane, LaneLost
 from neuroplay.runtime.runs import COVERS, Runs
 
 pytestmark = pytest.mark.anyio
@@ -225,3 +225,18 @@ async def test_a_store_from_a_newer_version_is_refused(tmp_path):
         connection.execute("UPDATE alembic_version SET version_num = '999'")
     with pytest.raises(Unavailable, match="newer neuroplay"):
         Database(tmp_path / "store")
+
+
+async def test_a_worker_that_dies_halfway_through_a_result_is_noticed():
+    lane = Lane()
+    await lane.ready()
+    with pytest.raises(LaneLost, match="died"):
+        await lane.result(lane.pool.submit(die_while_answering), 30)
+    lane.close()
+
+
+async def test_an_action_that_waited_while_the_run_was_stopped_is_refused(runs):
+    live = await start(runs, steps=1000, pause=0.1)
+    await reaching(live, 1)
+    action, stop = await asyncio.gather(runs.ask(live, "action", "double", {}), runs.stop(live), return_exceptions=True)
+    assert (type(action), stop, live.run.edits) == (WrongState, None, [])

@@ -69,3 +69,15 @@ def test_a_worker_keeps_a_bounded_number_of_runs_and_says_when_one_is_gone():
     assert len(worker.warm) == worker.MAX_WARM_RUNS
     with pytest.raises(Cold):
         first.to(2)
+
+
+def test_raising_steps_during_the_evaluation_loses_no_measurement():
+    run = Driver(Counter, steps=20, parts=3).to(19)
+    run.slice(20, seconds=1e-9)
+    assert run.edit(steps=25).finish().curves["total"]["step"] == [0, 10, 20, 25]
+
+
+def test_a_run_that_is_continued_and_at_once_cut_back_keeps_its_test_result():
+    run = Driver(steps=20).finish()
+    before = run.record.metrics
+    assert run.edit(steps=40).edit(steps=20).finish().record.metrics == before

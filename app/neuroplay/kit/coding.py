@@ -26,10 +26,12 @@ TEST_PART = 500
 class CodeParams(HardwareParams):
     # fmt: off
     dataset: images.Name = imaging.dataset()
-    latent: int = setting(2, "Latent size", "The numbers in a picture's code.", group="Model", main=True, log_from=1, ge=1, le=64)
+    latent: int = setting(
+        2, "Latent size", "The numbers in a picture's code.", group="Model", main=True, log_from=1, ge=1, le=64)
     architecture: Literal["dense", "convolutional"] = setting(
         "dense", "Layers", "Whether the encoder and the decoder have convolutions too.", group="Model", main=True)
-    width: int = setting(256, "Width", "The neurons in the dense layer of each.", group="Model", log_from=8, ge=8, le=512)
+    width: int = setting(
+        256, "Width", "The neurons in the dense layer of each.", group="Model", log_from=8, ge=8, le=512)
     learning_rate: float = training.learning_rate(0.005)
     batch_size: int = training.batch_size(64, most=1024)
     schedule: training.Schedule = training.schedule("one-cycle")

@@ -25,7 +25,8 @@ def require(device: str) -> None:
 class HardwareParams(Params):
     # fmt: off
     precision: Literal["auto", "float32", "bfloat16"] = setting(
-        "auto", "Precision", "Of the forward and backward passes in training. `auto` is bfloat16 on a processor that has "
+        "auto", "Precision",
+        "Of the forward and backward passes in training. `auto` is bfloat16 on a processor that has "
         "it natively.", group="Hardware", labels={"float32": "float32", "bfloat16": "bfloat16"})
     device: Literal["auto", "cpu", "cuda", "mps"] = setting(
         "auto", "Device", "Where it trains. `auto` is the server's --device.",

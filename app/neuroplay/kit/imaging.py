@@ -19,9 +19,9 @@ MAX_PICTURE_LENGTH = 1_000_000
 SAMPLE = 500  # examples of each split behind a point of the curve
 
 
-def dataset(default: str = "mnist-5k") -> Any:
+def dataset(**hints: Any) -> Any:
     description = "The pictures to learn from. All but `mnist-5k` have to be downloaded once."
-    return setting(default, "Dataset", description, group="Data", main=True, labels=images.LABELS)
+    return setting("mnist-5k", "Dataset", description, group="Data", main=True, labels=images.LABELS, **hints)
 
 
 class Example(Input):

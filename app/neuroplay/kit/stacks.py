@@ -42,9 +42,9 @@ def layers(*default: Layer) -> Any:
     return setting(default, "Layers", description, group="Model", widget="stage", max_length=MAX_LAYERS)
 
 
-def hidden(*default: int) -> Any:
+def hidden(*default: int, **hints: Any) -> Any:
     description = "The widths of the dense layers between the last feature maps and the classes."
-    return setting(default, "Dense head", description, group="Model", max_length=3)
+    return setting(default, "Dense head", description, group="Model", max_length=3, **hints)
 
 
 class StackParams(HardwareParams):

@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from pydantic import model_validator
 from torch import Tensor
 
+from neuroplay.datasets import images
 from neuroplay.errors import Refused
 from neuroplay.kit import diagnoses, imaging, stacks, training
 from neuroplay.kit.descent import Descent
@@ -25,20 +26,23 @@ PGD_STEPS, PGD_SIZE = 40, 1 / 30  # of the final evaluation; at ε = 0.3 the ste
 QUICK_STEPS, QUICK_SIZE = 8, 1 / 4  # of the curves and pictures
 TEST_PART, WATCHED = 50, 100
 RIVAL_STEPS = 250  # for which the second model, the source of transferred attacks, is trained
+OWN = {"source": [""]}
 ITERATED = {"defence": ["pgd", "trades"]}
 DEFENDED = {"defence": ["fgsm", "pgd", "trades"]}
 
 
 class AttackParams(StackParams):
     # fmt: off
+    dataset: images.Name = imaging.dataset(when=OWN)
     source: str = setting(
         "", "Attack a CNN run", "The id of a finished `cnn` run, whose dataset, layers and weights are taken. "
         "Without a defence it is not trained any further.", group="Model", main=True, widget="run", max_length=64)
     model: Literal["cnn", "mlp"] = setting(
         "cnn", "Model", "`mlp` swaps the stack for one dense layer with the same number of parameters.",
-        group="Model", when={"source": [""]}, labels={"cnn": "CNN", "mlp": "MLP, same size"})
-    layers: tuple[Layer, ...] = stacks.layers(Layer(filters=16, kernel=5, stride=2), Layer(filters=32, kernel=5, stride=2))
-    hidden: tuple[stacks.Width, ...] = stacks.hidden(100)
+        group="Model", when=OWN, labels={"cnn": "CNN", "mlp": "MLP, same size"})
+    layers: tuple[Layer, ...] = stacks.layers(
+        Layer(filters=16, kernel=5, stride=2), Layer(filters=32, kernel=5, stride=2))
+    hidden: tuple[stacks.Width, ...] = stacks.hidden(100, when=OWN)
 
     norm: Literal["linf", "l2"] = setting(
         "linf", "Norm", "How a change is measured: by its largest pixel, or by its length.",
@@ -63,7 +67,8 @@ class AttackParams(StackParams):
         0.3, "Ramp", "The share of the run over which the training attack grows from 0 to ε.",
         group="Defence", when=DEFENDED, ge=0, le=1)
     margin: float = setting(
-        1.05, "Margin", "The training attack's budget, in units of ε.", group="Defence", live=True, when=DEFENDED, ge=0.5, le=1.5)
+        1.05, "Margin", "The training attack's budget, in units of ε.", group="Defence", live=True, when=DEFENDED,
+        ge=0.5, le=1.5)
     beta: float = setting(
         3.0, "TRADES β", "The weight of steadiness against clean accuracy.",
         group="Defence", main=True, live=True, when={"defence": ["trades"]}, log_from=0.1, ge=0, le=20)
@@ -105,12 +110,13 @@ PRESETS = (
         "undefended", "Undefended", "A network that reads almost every clean digit reads almost no attacked one.",
         {}, Claim(at_least={"clean_accuracy": 0.95}, at_most={"pgd_accuracy": 0.02}, diagnosis="fragile")),
     Preset(
-        "l2", "Short, not small", "Under L2 the budget is a length, which the attack spends on a few pixels.",
+        "l2", "L2 budget", "Under L2 the budget is a length, which the attack spends unevenly.",
         {"norm": "l2", "epsilon": 3}, Claim(at_most={"pgd_accuracy": 0.1}, diagnosis="fragile", tier="slow")),
     Preset(
         "masking", "False safety", "Trained on FGSM alone, it learns to spoil that one attack, and PGD walks through.",
         {"defence": "fgsm", "ramp": 0, "margin": 1, "steps": 1200},
-        Claim(at_least={"fgsm_accuracy": 0.7}, at_most={"pgd_accuracy": 0.1}, diagnosis="gradient-masking", tier="slow")),
+        Claim(at_least={"fgsm_accuracy": 0.7}, at_most={"pgd_accuracy": 0.1}, diagnosis="gradient-masking",
+         tier="slow")),
     Preset(
         "robust", "PGD training", "Trained on attacked digits, it withstands most attacks of that size.",
         ROBUST, Claim(at_least={"pgd_accuracy": 0.85}, tier="slow")),
@@ -139,7 +145,9 @@ class Attacks(ImageLab[AttackParams]):
     presets = PRESETS
     metrics = (
         Metric("val_accuracy", "Clean", "The share of validation pictures it gets right.", "Accuracy", share=True),
-        Metric("val_pgd_accuracy", "PGD", f"The same under {QUICK_STEPS} steps of PGD, on {WATCHED}.", "Accuracy", share=True),
+        Metric(
+            "val_pgd_accuracy", "PGD", f"The same under {QUICK_STEPS} steps of PGD, on {WATCHED}.", "Accuracy",
+            share=True),
         Metric("val_fgsm_accuracy", "FGSM", f"The same under FGSM, on {WATCHED}.", "Accuracy", share=True),
         *training.LOSSES[:2],
         final("clean", "Clean", "The accuracy on test pictures."),

@@ -38,16 +38,20 @@ class CharParams(HardwareParams):
         "lstm", "Cell", "How the state is updated at each character.",
         group="Model", main=True, labels={"lstm": "LSTM", "gru": "GRU", "rnn": "Plain RNN"})
     hidden: tuple[Width, ...] = setting(
-        (128,), "Hidden layers", "The size of the state in each layer.", group="Model", main=True, min_length=1, max_length=MAX_LAYERS)
-    embedding: int = setting(32, "Embedding", "The numbers that stand for one character.", group="Model", log_from=2, ge=2, le=128)
+        (128,), "Hidden layers", "The size of the state in each layer.", group="Model", main=True, min_length=1,
+        max_length=MAX_LAYERS)
+    embedding: int = setting(
+        32, "Embedding", "The numbers that stand for one character.", group="Model", log_from=2, ge=2, le=128)
 
     optimizer: training.Optimizer = training.optimizer("adam")
     learning_rate: float = training.learning_rate(0.015)
     sequence: int = setting(
-        32, "Truncation", "The characters in each step, and so how far back a gradient reaches. The state is carried further.",
+        32, "Truncation",
+        "The characters in each step, and so how far back a gradient reaches. The state is carried further.",
         group="Training", main=True, live=True, log_from=1, ge=1, le=256)
     batch_size: int = setting(
-        32, "Batch size", "The number of places at which the text is read at once.", group="Training", log_from=1, ge=1, le=128)
+        32, "Batch size", "The number of places at which the text is read at once.", group="Training", log_from=1,
+        ge=1, le=128)
     schedule: training.Schedule = training.schedule("linear")
     clip: float = setting(
         1.0, "Gradient clipping", "The greatest length of the gradient; 0 is no limit.",
@@ -72,7 +76,8 @@ class Prompt(Input):
 
 class Sampling(Prompt):
     # fmt: off
-    temperature: float = setting(0.7, "Temperature", "0 always takes the likeliest character; above 1 is wilder.", ge=0, le=3)
+    temperature: float = setting(
+        0.7, "Temperature", "0 always takes the likeliest character; above 1 is wilder.", ge=0, le=3)
     top_k: int = setting(0, "Top k", "Choose among only so many characters; 0 is all.", ge=0, le=100)
     top_p: float = setting(1.0, "Top p", "Choose among only the likeliest that add up to this.", ge=0.01, le=1)
 
@@ -110,7 +115,7 @@ PRESETS = (
         {"hidden": [4], "steps": 800}, Claim(below={"trigram_loss": "val_loss"}, diagnosis="behind-baseline")),
     Preset(
         "names", "Too few names", "A few thousand names are soon learnt by heart, and new ones get harder to predict.",
-        {"dataset": "names", "schedule": "constant", "steps": 800},
+        {"dataset": "names", "schedule": "constant", "steps": 1200, "hidden": [192]},
         Claim(diagnosis="overfitting", tier="slow")),
     Preset(
         "shakespeare", "Shakespeare", "A million characters of plays.",

@@ -27,10 +27,12 @@ TEST_PART = 500
 class CnnParams(StackParams):
     # fmt: off
     layers: tuple[Layer, ...] = stacks.layers(
-        Layer(filters=8, kernel=5, pool="max", batch_norm=True), Layer(filters=16, kernel=5, pool="max", batch_norm=True))
+        Layer(filters=8, kernel=5, pool="max", batch_norm=True),
+        Layer(filters=16, kernel=5, pool="max", batch_norm=True))
     hidden: tuple[stacks.Width, ...] = stacks.hidden(64)
     train_size: int = setting(
-        60_000, "Training pictures", "Use only so many of the training set.", group="Data", log_from=10, ge=10, le=60_000)
+        60_000, "Training pictures", "Use only so many of the training set.", group="Data", log_from=10, ge=10,
+        le=60_000)
 
     shift: float = setting(
         1.5, "Shift", "Each training picture is moved by up to so many pixels.",
@@ -38,7 +40,8 @@ class CnnParams(StackParams):
     rotation: float = setting(
         10.0, "Rotation", "Each training picture is turned by up to so many degrees.",
         group="Augmentation", main=True, live=True, ge=0, le=180)
-    flip: bool = setting(False, "Mirror", "Half of the training pictures are mirrored.", group="Augmentation", live=True)
+    flip: bool = setting(
+        False, "Mirror", "Half of the training pictures are mirrored.", group="Augmentation", live=True)
 
     optimizer: training.Optimizer = training.optimizer("adamw", main=True)
     learning_rate: float = training.learning_rate(0.01)
@@ -62,7 +65,8 @@ class CnnParams(StackParams):
 class Spot(Example):
     # fmt: off
     layer: int = setting(0, "Layer", "The convolutional layer, from 0.", widget="stage", ge=0, le=stacks.MAX_LAYERS - 1)
-    filter: int = setting(0, "Filter", "The filter in that layer, from 0.", widget="stage", ge=0, le=stacks.MAX_FILTERS - 1)
+    filter: int = setting(
+        0, "Filter", "The filter in that layer, from 0.", widget="stage", ge=0, le=stacks.MAX_FILTERS - 1)
     row: int = setting(10, "Row", "The row of the output to work out.", widget="stage", ge=0, le=63)
     column: int = setting(10, "Column", "The column of the output to work out.", widget="stage", ge=0, le=63)
     # fmt: on
@@ -71,7 +75,8 @@ class Spot(Example):
 class Confusion(Input):
     # fmt: off
     actual: int | None = setting(None, "Actual", "Only pictures of this class.", widget="stage", ge=0, le=9)
-    predicted: int | None = setting(None, "Predicted", "Only pictures taken for this class.", widget="stage", ge=0, le=9)
+    predicted: int | None = setting(
+        None, "Predicted", "Only pictures taken for this class.", widget="stage", ge=0, le=9)
     # fmt: on
 
 
@@ -98,7 +103,8 @@ PRESETS = (
         Claim(at_most={"val_accuracy": 0.15}, diagnosis="guessing")),
     Preset(
         "mnist", "MNIST", "All 60,000 digits.",
-        {"dataset": "mnist", "layers": stack(16, 32, kernel=5), "hidden": [128], "steps": 7000, "shift": 1, "rotation": 8,
+        {"dataset": "mnist", "layers": stack(16, 32, kernel=5), "hidden": [128], "steps": 7000, "shift": 1,
+         "rotation": 8,
          "learning_rate": 0.005, "weight_decay": 0.05},
         Claim(at_least={"test_accuracy": 0.992}, tier="download")),
     Preset(
@@ -296,7 +302,7 @@ class Cnn(ImageLab[CnnParams]):
         fix = "Use more pictures, or shift and turn them; dropout helps too."
         train, val = history.recent("train_accuracy"), history.recent("val_accuracy")
         if train and val and train > 0.99 and val < train - 0.08:
-            message = f"It has memorised its training pictures: {train:.0%} of them are right, but only {val:.0%} of new ones."
+            message = f"It has memorised its pictures: {train:.0%} of them are right, but only {val:.0%} of new ones."
             yield Diagnosis("memorised", message, fix)
         else:
             yield diagnoses.guessing(history, 10) or diagnoses.unstable(history) or diagnoses.overfitting(history, fix)

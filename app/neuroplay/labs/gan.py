@@ -44,10 +44,13 @@ class GanParams(GameParams):
         True, "Spectral norm", "Each layer of the discriminator is scaled so that it stretches no input.",
         group="Game", main=True)
     hidden: tuple[Width, ...] = setting((32, 32), "Generator", "Its hidden layers.", group="Model", max_length=4)
-    discriminator_hidden: tuple[Width, ...] = setting((32, 32), "Discriminator", "Its hidden layers.", group="Model", max_length=4)
+    discriminator_hidden: tuple[Width, ...] = setting(
+        (32, 32), "Discriminator", "Its hidden layers.", group="Model", max_length=4)
     activation: Literal["leaky-relu", "relu", "tanh"] = setting(
-        "leaky-relu", "Activation", "Of both networks.", group="Model", labels={"relu": "ReLU", "leaky-relu": "Leaky ReLU"})
-    latent: int = setting(2, "Noise size", "The random numbers that the generator starts from.", group="Model", ge=1, le=16)
+        "leaky-relu", "Activation", "Of both networks.", group="Model",
+        labels={"relu": "ReLU", "leaky-relu": "Leaky ReLU"})
+    latent: int = setting(
+        2, "Noise size", "The random numbers that the generator starts from.", group="Model", ge=1, le=16)
     noise: Literal["uniform", "normal"] = setting("uniform", "Noise", "How they are distributed.", group="Model")
 
     learning_rate: float = games.rate(0.002, "Generator")
@@ -153,11 +156,16 @@ class Gan(Lab[GanParams]):
     params_model = GanParams
     presets = PRESETS
     metrics = (
-        Metric("js_divergence", "Jensen-Shannon", f"Between real and fake points on a {CELLS}×{CELLS} grid, in nats.", "Divergence"),
+        Metric(
+            "js_divergence", "Jensen-Shannon", f"Between real and fake points on a {CELLS}×{CELLS} grid, in nats.",
+            "Divergence"),
         *games.LOSSES,
-        Metric("modes", "Modes", "The clouds that have at least a fifth of their share of fakes within three deviations."),
+        Metric(
+            "modes", "Modes", "The clouds that have at least a fifth of their share of fakes within three deviations."),
         Metric("quality", "Quality", "The share of fakes within three deviations of a cloud's centre.", share=True),
-        Metric("coverage", "Coverage", "The share of real points in cells that hold at least a tenth as many fakes.", share=True),
+        Metric(
+            "coverage", "Coverage", "The share of real points in cells that hold at least a tenth as many fakes.",
+            share=True),
     )  # fmt: skip
     cover = "duel"
     pace = 400
@@ -317,7 +325,7 @@ class Gan(Lab[GanParams]):
         real, field = self.real[:SHOWN], self.verdicts(planes.pixels(80, EXTENT)).nan_to_num().view(1, 80, 80)
         words = "".join(f" {name.replace('_', ' ')} {value:.3g};" for name, value in self.measure().items())
         return Plane(
-            description=f"Real and fake points over the discriminator's map:{words.rstrip(';') or ' no real points yet'}.",
+            description=f"Points over the discriminator's map:{words.rstrip(';') or ' no real points yet'}.",
             extent=EXTENT,
             classes=CLASSES,
             field=Array.shades(field, max(0.1, float(field.abs().max()))),
@@ -357,14 +365,18 @@ class Gan(Lab[GanParams]):
             description=f"Real and fake points counted in {CELLS}×{CELLS} cells.", groups=groups, direction="columns"
         )
 
-    @view("Fakes in each cloud")
+    @view("Fakes for each real point")
     def shares(self) -> Bars:
-        """By nearest centre, or by quarter of the plane. They should be even."""
+        """By nearest cloud, or by quarter of the plane. All should be 1."""
         centres = MIXTURES.get(self.params.dataset, torch.cartesian_prod(*[torch.tensor([-1.0, 1])] * 2))
-        nearest = torch.cdist(self.forge(self.fixed, self.g.theta).nan_to_num(), centres).argmin(dim=1)
-        counts = nearest.bincount(minlength=len(centres)).tolist()
-        words = f"Of {MEASURED} fakes, the clouds have {counts}."
-        return Bars(description=words, labels=[f"{i + 1}" for i in range(len(counts))], values=counts, scale="size")
+        real, fake = (
+            torch.cdist(points.nan_to_num(), centres).argmin(dim=1).bincount(minlength=len(centres))
+            / max(1, len(points))
+            for points in (self.real, self.forge(self.fixed, self.g.theta))
+        )
+        ratios = [round(ratio, 2) for ratio in (fake / real)[real > 0].tolist()]
+        words = f"The share of fakes over that of real points, in each part: {ratios}."
+        return Bars(description=words, labels=[f"{i + 1}" for i in range(len(ratios))], values=ratios, scale="size")
 
     @probe("At the cross", size=0.8)
     def point(self, at: Point) -> Bars:

@@ -32,7 +32,8 @@ class HopfieldParams(Params):
         "glyphs", "Kind", "What the network stores.", group="Memories", main=True, labels={"drawings": "Your drawings"})
     patterns: int = setting(
         6, "Patterns", f"How many are stored. There are {GLYPHS} glyphs.",
-        group="Memories", main=True, when={"dataset": ["glyphs", "digits", "random"]}, log_from=1, ge=1, le=MAX_PATTERNS)
+        group="Memories", main=True, when={"dataset": ["glyphs", "digits", "random"]}, log_from=1, ge=1,
+        le=MAX_PATTERNS)
     neurons: int = setting(
         400, "Neurons", "The length of a random pattern. Pictures have one neuron for each pixel.",
         group="Memories", main=True, when={"dataset": ["random"]}, log_from=2, ge=2, le=MAX_NEURONS)
@@ -40,20 +41,28 @@ class HopfieldParams(Params):
         (), "Drawings", "Pictures to store, each a PNG or JPEG in base64.",
         group="Memories", main=True, when={"dataset": ["drawings"]}, widget="picture", max_length=12)
     rule: Literal["hebb", "storkey", "pseudo-inverse", "modern"] = setting(
-        "hebb", "Rule", "How the patterns become weights. `modern` keeps them, and attends to them.", group="Memories", main=True)
+        "hebb", "Rule", "How the patterns become weights. `modern` keeps them, and attends to them.", group="Memories",
+        main=True)
     beta: float = setting(
         20.0, "Sharpness β", "How strongly attention favours the best match.",
         group="Memories", main=True, live=True, when={"rule": ["modern"]}, log_from=0.1, ge=0.1, le=1000)
 
-    cue: int = setting(0, "Cue", "The pattern to recall, counted from 0 and round again.", group="Cue", widget="stage", ge=0, le=MAX_PATTERNS - 1)
-    corruption: float = setting(0.2, "Flipped", "The share of the cue's neurons that are flipped.", group="Cue", main=True, ge=0, le=1)
-    mask: float = setting(0.0, "Masked", "The share of the cue, from the bottom up, that is blanked to 0.", group="Cue", main=True, ge=0, le=1)
-    trials: int = setting(1, "Trials", "Cues recalled side by side, for a steadier mean. The first is shown.", group="Cue", ge=1, le=50)
+    cue: int = setting(
+        0, "Cue", "The pattern to recall, counted from 0 and round again.", group="Cue", widget="stage", ge=0,
+        le=MAX_PATTERNS - 1)
+    corruption: float = setting(
+        0.2, "Flipped", "The share of the cue's neurons that are flipped.", group="Cue", main=True, ge=0, le=1)
+    mask: float = setting(
+        0.0, "Masked", "The share of the cue, from the bottom up, that is blanked to 0.", group="Cue", main=True, ge=0,
+        le=1)
+    trials: int = setting(
+        1, "Trials", "Cues recalled side by side, for a steadier mean. The first is shown.", group="Cue", ge=1, le=50)
 
     update: Literal["asynchronous", "synchronous"] = setting(
         "asynchronous", "Updates", "One neuron after another, or all at once in each step.", group="Recall", main=True)
     steps_per_sweep: int = setting(
-        50, "Steps a sweep", "Into how many steps one pass over the neurons is cut. As many as there are neurons shows each alone.",
+        50, "Steps a sweep",
+        "Into how many steps one pass over the neurons is cut. As many as there are neurons shows each alone.",
         group="Recall", when={"update": ["asynchronous"]}, log_from=1, ge=1, le=MAX_NEURONS)
     steps: int = steps(3000)
     # fmt: on
@@ -84,7 +93,8 @@ RANDOM = {"dataset": "random", "neurons": 1000, "corruption": 0.1, "trials": 20,
 DIGITS = {"dataset": "digits", "patterns": 10, "corruption": 0.15}
 PRESETS = (
     Preset(
-        "glyphs", "Recall", "A fifth of the pixels are wrong, and each neuron in turn sides with its neighbours.",
+        "glyphs", "Recall",
+        "A fifth of the pixels are wrong, and each neuron in turn takes the side that its weights favour.",
         {}, Claim(at_least={"overlap": 0.99}, seeds=(9, 10))),
     Preset(
         "random", "Within capacity", "A thousand neurons hold a hundred random patterns.",
@@ -93,7 +103,8 @@ PRESETS = (
         "overload", "Overloaded", "At two hundred patterns, past 0.138 a neuron, all the memories go at once.",
         RANDOM | {"patterns": 200}, Claim(at_most={"overlap": 0.6}, diagnosis="spurious", seeds=(5, 5))),
     Preset(
-        "alike", "Too alike", "Digits share most of their pixels, so Hebb's rule merges just ten of them into one blur.",
+        "alike", "Too alike",
+        "Digits share most of their pixels, so Hebb's rule merges just ten of them into one blur.",
         DIGITS, Claim(at_most={"overlap": 0.9}, diagnosis="spurious")),
     Preset(
         "pseudo-inverse", "Decorrelated", "The pseudo-inverse rule tells the same digits apart.",
@@ -156,11 +167,16 @@ class Hopfield(Lab[HopfieldParams]):
     params_model = HopfieldParams
     presets = PRESETS
     metrics = (
-        Metric("overlap", "With the cue's pattern", "1 is that pattern, -1 its negative; the mean over the trials.", "Overlap"),
+        Metric(
+            "overlap", "With the cue's pattern", "1 is that pattern, -1 its negative; the mean over the trials.",
+            "Overlap"),
         Metric("energy", "Per neuron", "The energy over the number of neurons; the mean over the trials.", "Energy"),
-        Metric("best_overlap", "Best overlap", "The overlap, with its sign, of the pattern that the first trial is most like."),
+        Metric(
+            "best_overlap", "Best overlap",
+            "The overlap, with its sign, of the pattern that the first trial is most like."),
         Metric("first_overlap", "First overlap", "The overlap of the first trial, which is the one shown."),
-        Metric("period", "Period", "1 at a fixed point, 2 in a cycle of two states, and 0 while the state still moves."),
+        Metric(
+            "period", "Period", "1 at a fixed point, 2 in a cycle of two states, and 0 while the state still moves."),
     )  # fmt: skip
     cover = "recall"
     pace = 20
@@ -295,6 +311,8 @@ class Hopfield(Lab[HopfieldParams]):
             yield Diagnosis("cycle", message, "Use asynchronous updates, which cannot raise the energy.")
         elif period != 1 or own >= max(RECALLED, best - 1e-6):
             return
+        elif params.mask == 1:
+            yield Diagnosis("blank", "The cue is blank, so no neuron has anything to go by.", "Mask less of it.")
         elif best >= RECALLED:
             yield Diagnosis(
                 "wrong-memory", "It has settled on another stored pattern than the cue's.", "Damage the cue less."

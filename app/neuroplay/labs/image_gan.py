@@ -30,13 +30,18 @@ class ImageGanParams(GameParams, HardwareParams):
     dataset: images.Grey = imaging.dataset()
     conditional: bool = setting(
         True, "Told the class", "Both networks get the class, so that you can ask for one.", group="Model", main=True)
-    latent: int = setting(24, "Noise size", "The random numbers that the generator starts from.", group="Model", log_from=1, ge=1, le=128)
-    filters: int = setting(12, "Filters", "The feature maps at 14×14; there are twice as many at 7×7.", group="Model", main=True, ge=2, le=64)
+    latent: int = setting(
+        24, "Noise size", "The random numbers that the generator starts from.", group="Model", log_from=1, ge=1, le=128)
+    filters: int = setting(
+        12, "Filters", "The feature maps at 14×14; there are twice as many at 7×7.", group="Model", main=True, ge=2,
+        le=64)
     learning_rate: float = games.rate(0.004, "Generator")
     discriminator_rate: float = games.rate(0.002, "Discriminator")
     generator_turns: int = games.turns(1, "Generator")
     discriminator_turns: int = games.turns(1, "Discriminator")
-    batch_size: int = setting(32, "Batch size", "The real pictures, and the fakes, behind each update.", group="Training", live=True, log_from=2, ge=2, le=256)
+    batch_size: int = setting(
+        32, "Batch size", "The real pictures, and the fakes, behind each update.", group="Training", live=True,
+        log_from=2, ge=2, le=256)
     schedule: training.Schedule = training.schedule("linear")
     steps: int = steps(2000)
     # fmt: on
@@ -51,20 +56,24 @@ class ImageGanParams(GameParams, HardwareParams):
 class Walk(Input):
     # fmt: off
     path: int = setting(0, "Path", "Another number gives other ends.", ge=0, le=99)
-    label: int = setting(2, "Class", "The class of the first row, if the generator is told one.", when={"conditional": [True]}, ge=0, le=9)
+    label: int = setting(
+        2, "Class", "The class of the first row, if the generator is told one.", when={"conditional": [True]}, ge=0,
+        le=9)
     # fmt: on
 
 
 PRESETS = (
     Preset(
-        "digits", "Digits on request", "Each column is asked for one digit; each row shares its noise, and so its style.",
+        "digits", "Digits on request",
+        "Each column is asked for one digit; each row shares its noise, and so its style.",
         {}, Claim(at_least={"modes": 10, "obedience": 0.8}, at_most={"frechet_distance": 4}, tier="slow")),
     Preset(
         "free", "Unconditional", "Without labels it has to discover the ten digits by itself.",
         {"conditional": False, "steps": 3000}, Claim(at_least={"modes": 9}, tier="slow")),
     Preset(
         "collapse", "Collapse", "Against a discriminator that hardly learns, one picture is enough.",
-        {"conditional": False, "discriminator_rate": 0.00002, "learning_rate": 0.01, "schedule": "constant", "steps": 300},
+        {"conditional": False, "discriminator_rate": 0.00002, "learning_rate": 0.01, "schedule": "constant",
+         "steps": 300},
         Claim(at_most={"diversity": 0.5}, diagnosis="mode-collapse")),
 )  # fmt: skip
 
@@ -85,11 +94,15 @@ class ImageGan(ImageLab[ImageGanParams]):
     params_model = ImageGanParams
     presets = PRESETS
     metrics = (
-        Metric("frechet_distance", "Fréchet", f"Between fakes and validation pictures, on {COMPONENTS} principal components.", "Distance"),
+        Metric(
+            "frechet_distance", "Fréchet",
+            f"Between fakes and validation pictures, on {COMPONENTS} principal components.", "Distance"),
         *games.LOSSES,
         Metric("diversity", "Diversity", "The spread of the fakes along those components, over that of real pictures."),
         Metric("modes", "Modes", "The classes to which at least 2% of the fakes are nearest."),
-        Metric("obedience", "Obedience", "The share of fakes whose nearest training picture has the class asked for.", share=True),
+        Metric(
+            "obedience", "Obedience", "The share of fakes whose nearest training picture has the class asked for.",
+            share=True),
     )  # fmt: skip
     cover = "fakes"
 
@@ -220,9 +233,9 @@ class ImageGan(ImageLab[ImageGanParams]):
     @classmethod
     def diagnose(cls, params: ImageGanParams, history: History) -> Iterator[Diagnosis | None]:
         diversity = history.values("diversity", 3)
-        if history.step >= 300 and max(diversity) < 0.6:
+        if history.step >= 300 and params.generator_turns and params.learning_rate and max(diversity) < 0.6:
             message = f"Mode collapse: the fakes vary only {diversity[-1]:.0%} as much as real pictures do."
-            yield Diagnosis("mode-collapse", message, "Raise the discriminator's rate, or tell the networks the class.")
+            yield Diagnosis("mode-collapse", message, "Raise the discriminator's rate, or lower the generator's.")
 
     @classmethod
     def explain_divergence(cls, params: ImageGanParams) -> Diagnosis:

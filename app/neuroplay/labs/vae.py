@@ -21,12 +21,14 @@ ACTIVE_NATS = 0.05  # a dimension with less KL than this tells the decoder next 
 class VaeParams(CodeParams):
     # fmt: off
     conditional: bool = setting(
-        False, "Told the class", "Encoder and decoder get the class, so the code need only hold the style.", group="Model", main=True)
+        False, "Told the class", "Encoder and decoder get the class, so the code need only hold the style.",
+        group="Model", main=True)
     beta: float = setting(
         1.0, "KL weight β", "How strongly codes are pulled towards the prior. At 1 the loss is the negative ELBO.",
         group="Objective", main=True, live=True, log_from=0.01, ge=0, le=100)
     warm_up: int = setting(
-        0, "Warm-up", "The steps over which β grows from 0.", group="Objective", main=True, log_from=10, ge=0, le=100_000)
+        0, "Warm-up", "The steps over which β grows from 0.", group="Objective", main=True, log_from=10, ge=0,
+        le=100_000)
     # fmt: on
 
 
@@ -128,9 +130,7 @@ class Vae(CodeLab[VaeParams]):
         if history.step < 200 or not kl:
             return
         if kl[0] < 0.5:
-            message = (
-                f"Posterior collapse: the code carries only {kl[0]:.2g} nats, so the decoder draws one picture for all."
-            )
+            message = f"Posterior collapse: the code carries only {kl[0]:.2g} nats, so the decoder ignores it."
             yield Diagnosis("posterior-collapse", message, "Lower β, or give it a warm-up.")
         elif kl[0] > 6 * params.latent + 10 and history.step > params.warm_up:
             message = f"The codes are far from the prior (KL {kl[0]:.0f} nats), so codes drawn from it decode badly."

@@ -7,7 +7,7 @@ import time
 from collections.abc import Coroutine
 from typing import Any
 
-from neuroplay.errors import Unavailable
+from neuroplay.errors import NotFound, Unavailable
 from neuroplay.runtime.lanes import Lane, LaneLost
 from neuroplay.runtime.live import LiveRun, Plan
 from neuroplay.runtime.records import ACTIVE, Change
@@ -125,13 +125,13 @@ class Dispatcher:
             outcome = await lane.work(plan.job, self.deadline)
             await live.commit(live.run.after(outcome), outcome)
         except Cold:
-            live.questions[:0] = plan.questions
+            self.requeue(live, plan)
         except LaneLost as loss:
             log.warning("Run %s lost a slice. %s", plan.job.run, loss)
             self.drop(lane)
             live.losses += loss.during
             if live.losses < MAX_LOSSES:
-                live.questions[:0] = plan.questions
+                self.requeue(live, plan)
             else:
                 await self.fail(live, plan, f"{loss} That happened {MAX_LOSSES} times in a row.")
         except Unavailable as trouble:
@@ -142,6 +142,12 @@ class Dispatcher:
         else:
             live.lane, live.losses = lane, 0
             live.deliver(plan, outcome.answers)
+
+    def requeue(self, live: LiveRun, plan: Plan) -> None:
+        if live.deleted:
+            self.turn_down(live, plan, NotFound("The run has been deleted."))
+        else:
+            live.questions[:0] = plan.questions
 
     def postpone(self, live: LiveRun, plan: Plan, trouble: Unavailable) -> None:
         """The store cannot be written to. The run stays as it was stored, and tries again."""

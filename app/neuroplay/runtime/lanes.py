@@ -61,6 +61,9 @@ class Lane:
         others = multiprocessing.active_children()
         self.prepared = self.pool.submit(_prepare)  # the first submission starts the process
         self.processes = [child for child in multiprocessing.active_children() if child not in others]
+        # The pool keeps its own copy of the worker's end of the pipe, and so would wait for ever for the rest of a
+        # result whose writer has died. The worker has its copy by now.
+        self.pool._result_queue._writer.close()  # type: ignore[attr-defined]
         self.closed = False
 
     async def ready(self) -> None:

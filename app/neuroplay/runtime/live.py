@@ -6,6 +6,7 @@ import time
 from functools import partial
 from typing import NamedTuple
 
+from neuroplay.errors import OverQuota, WrongState
 from neuroplay.runtime import store
 from neuroplay.runtime.database import Database
 from neuroplay.runtime.lanes import Lane
@@ -45,7 +46,7 @@ class LiveRun:
         self.touched = False
         self.answered = False  # the last slice did nothing but answer questions
         self.losses = 0  # workers lost in a row
-        self.not_before = self.sliced_at = 0.0
+        self.not_before = self.sliced_at = self.changed_at = 0.0
         self.pace = (0.0, 0)  # a time, and the step that was due then
         self.restart_pace()
 
@@ -55,6 +56,7 @@ class LiveRun:
         if change and self.database:  # a preview has none
             await self.database.do(partial(store.save, run.record.id, change, len(run.log.rows), len(run.edits)))
         run.apply(change, outcome)
+        self.changed_at = time.monotonic() if change.edit or "step" in change.fields else self.changed_at
         self.stir()
 
     def stir(self) -> None:
@@ -105,7 +107,7 @@ class LiveRun:
         run = self.run
         if self.deleted:
             return math.inf
-        unkept = not (run.active or self.broken) and run.kept_step != run.record.step
+        unkept = not (run.active or self.broken) and run.unkept
         if self.questions or unkept:
             return self.not_before
         steps = self.steps_due()
@@ -133,8 +135,15 @@ class LiveRun:
     def plan(self, lane: Lane) -> Plan:
         """The next slice. Questions are answered first, without training, unless they were last time."""
         run, now = self.run, time.monotonic()
+        actions = [
+            q for q in self.questions if run.lab.features[q.ask.feature].role == "action" and not q.answer.done()
+        ]
+        try:
+            run.require_editable()  # only now, since the run may have ended while they waited
+        except (WrongState, OverQuota) as refusal:
+            while actions:
+                actions.pop().answer.set_result(Answer(refusal))
         waiting = [question for question in self.questions if not question.answer.done()]
-        actions = [q for q in waiting if run.lab.features[q.ask.feature].role == "action"]
         questions = actions[:1] or waiting
         self.questions = [question for question in waiting if question not in questions]
         until, seconds = run.record.step, 0.0

@@ -51,7 +51,7 @@ class Previews:
             await self.runs.rest(live, MAX_SECONDS)
             if run.active:
                 async with self.runs.holding(live):
-                    await live.commit(Change({"status": "stopped"} if run.active else {}))
+                    await live.commit(run.halted("stopped") if run.active else Change())
             asks = (self.runs.ask(live, run.lab.features[name].role, name, values) for name, values in views.items())
             return Preview(run, dict(zip(views, await asyncio.gather(*asks), strict=True)))
         except NotFound:

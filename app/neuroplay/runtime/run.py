@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from neuroplay.errors import OverQuota, Refused, WrongState
-from neuroplay.kit.diagnoses import History
+from neuroplay.kit.diagnoses import Diagnosis, History
 from neuroplay.kit.lab import AnyLab
 from neuroplay.runtime.metric_log import MetricLog
 from neuroplay.runtime.records import ACTIVE, Change, Record, Status
@@ -15,6 +15,7 @@ from neuroplay.runtime.slices import Ask, Checkpoint, Edit, Outcome, Row, Slice,
 SMALL_CHECKPOINT = 2**20  # bytes; a smaller one comes back with every slice
 KEEP_SECONDS = 1.0  # between checkpoints written to the store, and so the most that a crash has to redo
 DIAGNOSE_SECONDS = 0.4
+MAX_PENDING_EDITS = 20
 MAX_EDIT_BYTES = 16 * 2**20
 EDITABLE: tuple[Status, ...] = (*ACTIVE, "paused", "finished")
 
@@ -52,6 +53,12 @@ class Run:
         return self.record.step, len(self.edits)
 
     @property
+    def unkept(self) -> bool:
+        """Whether the store's checkpoint is behind by any step, or by more edits than are quick to redo."""
+        pending = len(self.edits) - (self.checkpoint.edits if self.checkpoint else 0)
+        return self.kept_step != self.record.step or pending >= MAX_PENDING_EDITS
+
+    @property
     def goal(self) -> int:
         """The step at which the run will pause or finish."""
         return min(self.params.steps, self.record.until or self.params.steps)
@@ -76,16 +83,23 @@ class Run:
         if params.steps < step:
             raise Refused({"steps": f"The run has taken {step:,} steps already."})
         fields: dict[str, Any] = {"params": new}
-        if self.record.status == "finished" and params.steps > step:
+        if self.record.status == "finished":
             fields |= self.reopened()
         if fields.get("status", self.record.status) in ACTIVE:
             params.check_trainable()
         return Change(fields, edit=Edit(step, changed))
 
     def reopened(self) -> dict[str, Any]:
-        """The fields of a finished run that goes on: its final metrics no longer hold."""
+        """A finished run that is edited goes on if it has steps left, and in any case is evaluated anew."""
         final = {metric.id for metric in self.lab.metrics if metric.final}
         return {"status": "queued", "metrics": {k: v for k, v in self.record.metrics.items() if k not in final}}
+
+    def halted(self, status: Status) -> Change:
+        return Change({"status": status, "until": None, "diagnoses": self.diagnoses([], self.record.step, False)})
+
+    def diagnoses(self, rows: list[Row], step: int, finished: bool) -> list[Diagnosis]:
+        history = History(self.log.followed_by(rows), step, finished)
+        return [found for found in self.lab.diagnose(self.params, history) if found] if history.series else []
 
     def slice(
         self, until: int, seconds: float, warm: bool, asks: tuple[Ask, ...] = (), action: Ask | None = None
@@ -95,7 +109,7 @@ class Run:
         if self.active and checkpoint:
             save = len(checkpoint.data) < SMALL_CHECKPOINT or time.monotonic() > self.kept_at + KEEP_SECONDS
         else:
-            save = self.kept_step != self.record.step
+            save = self.unkept
         return Slice(
             run=self.record.id,
             lab=self.lab,
@@ -119,13 +133,13 @@ class Run:
         record, now = self.record, time.monotonic()
         rows = self.log.unseen(outcome.rows)
         fields: dict[str, Any] = {"step": outcome.step, "epoch": outcome.epoch, "metrics": dict(record.metrics)}
-        for row in rows:
+        for row in outcome.rows if outcome.end else rows:  # a run may finish at the same step twice
             fields["metrics"] |= row.values
         status = record.status
         if self.active:
             status = "paused" if outcome.step == record.until and outcome.step < self.params.steps else "running"
             fields["seconds"] = record.seconds + outcome.seconds
-        elif outcome.edit and status == "finished" and outcome.step < self.params.steps:  # it had only settled
+        elif outcome.edit and status == "finished":
             fields |= self.reopened()
             status = fields["status"]
         fields["status"] = status = outcome.end or status
@@ -136,8 +150,7 @@ class Run:
             fields["diagnoses"] = [cause]
             fields["error"] = f"Diverged after step {outcome.step:,}. {cause.message} {cause.fix}"
         elif self.active and (status not in ACTIVE or now > self.diagnosed_at + DIAGNOSE_SECONDS):
-            history = History(self.log.followed_by(rows), outcome.step, status == "finished")
-            fields["diagnoses"] = [found for found in self.lab.diagnose(self.params, history) if found]
+            fields["diagnoses"] = self.diagnoses(rows, outcome.step, status == "finished")
         keep = status not in ACTIVE or now > self.kept_at + KEEP_SECONDS
         changed = {name: value for name, value in fields.items() if value != getattr(record, name)}
         self.diagnosed_at = now if "diagnoses" in fields else self.diagnosed_at

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 import secrets
+import time
 from collections import deque
 from collections.abc import AsyncIterator, Iterator, Mapping
 from datetime import UTC, datetime
@@ -84,8 +85,9 @@ class Runs:
         run.origin = origin
         if run.active:
             self.require_room()
+        live = self.loaded[run.record.id] = LiveRun(run, self.database, workspace == COVERS)  # it counts from now
         await self.database.do(partial(store.add, run.record, origin))
-        live = self.admit(run)
+        self.recent.append(live)
         if not live.background:
             live.touch()
         self.dispatcher.notice(live)
@@ -140,7 +142,7 @@ class Runs:
     async def pause(self, live: LiveRun) -> None:
         async with self.holding(live) as run:
             run.require("paused", *ACTIVE, "paused")
-            await live.commit(Change({"status": "paused", "until": None}))
+            await live.commit(run.halted("paused"))
 
     async def resume(self, live: LiveRun, steps: int | None = None) -> None:
         """Train to the end, or for so many steps and then pause."""
@@ -157,7 +159,7 @@ class Runs:
     async def stop(self, live: LiveRun) -> None:
         async with self.holding(live) as run:
             run.require("stopped", *ACTIVE, "paused", "stopped")
-            await live.commit(Change({"status": "stopped", "until": None}))
+            await live.commit(run.halted("stopped"))
 
     async def delete(self, live: LiveRun) -> None:
         async with self.holding(live) as run:
@@ -174,20 +176,20 @@ class Runs:
         self.dispatcher.notice(live)
 
     async def prune(self, workspace: str) -> None:
-        """Apply the retention rule, sparing runs that someone has open."""
+        """Apply the retention rule, sparing runs that someone has open, or changes while this goes on."""
+        began = time.monotonic()
         for run in await self.database.do(partial(store.expired, workspace, self.history)):
             with contextlib.suppress(NotFound):
                 live = await self.get(workspace, run)
                 async with live.lock:
-                    if not (live.watchers or live.questions or live.run.active or live.run.record.name):
+                    in_use = live.watchers or live.questions or live.run.active or live.changed_at >= began
+                    if not (in_use or live.run.record.name):
                         await self.database.do(partial(store.delete, [run]))
                         self.forget(live)
 
     async def ask(self, live: LiveRun, role: Role, name: str, values: Mapping[str, Any]) -> str:
         """Draw a view or answer a probe, as JSON, or carry out an action."""
         question = Question(make_ask(live.run.lab, name, values, role), asyncio.get_running_loop().create_future())
-        if role == "action":
-            live.run.require_editable()
         if live.deleted:
             raise NotFound("The run has been deleted.")
         live.questions.append(question)

@@ -56,12 +56,16 @@ class Trainee:
         self.edits += 1
         self.step_seconds = math.inf
 
-    def catch_up(self, step: int, edits: Sequence[Edit]) -> None:
-        """Redo what happened since the checkpoint. Its metrics are in the log already."""
+    def catch_up(self, step: int, edits: Sequence[Edit]) -> list[Row]:
+        """Redo what happened since the checkpoint. Its metrics are in the log, unless an edit cut an evaluation short."""
+        rows = []
         for edit in edits:
             self.advance(edit.step)
+            if self.at_end and "steps" in edit.values:
+                rows.append(self.measure())
             self.apply(edit)
         self.advance(step)
+        return rows
 
     def advance(self, to: int) -> None:
         if to > self.step:

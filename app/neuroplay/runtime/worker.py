@@ -60,7 +60,7 @@ def restore(job: Slice, outcome: Outcome) -> Trainee:
         trainee = Trainee(job.lab, job.initial, job.checkpoint, job.origin)
         if job.checkpoint is None:
             outcome.rows.append(trainee.measure())
-    trainee.catch_up(job.step, job.edits[trainee.edits - job.first_edit :])
+    outcome.rows += trainee.catch_up(job.step, job.edits[trainee.edits - job.first_edit :])
     return trainee
 
 

@@ -84,7 +84,9 @@ class Stream:
             self.runs.dispatcher.notice(self.live)  # frames were taken, so the next may be due
             for text in messages:
                 await self.socket.send_text(text)
-            await self.watcher.stirred.wait()
+            with contextlib.suppress(TimeoutError):  # progress that was held back is told after all
+                async with asyncio.timeout(None if self.told == self.live.run.record else STATUS_SECONDS):
+                    await self.watcher.stirred.wait()
         await self.socket.close(DELETED, "The run has been deleted.")
 
     async def listen(self) -> None:

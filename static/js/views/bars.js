@@ -5,7 +5,7 @@ const DECADES = { low: -8, high: 1 }; // a fixed scale, so that bars can be comp
 
 /** @param {import("../types.js").ViewProps<import("../types.js").Bars>} props */
 export function Bars({ view: { labels, values, scale, description } }) {
-  const most = Math.max(...values.map((value) => value ?? 0));
+  const most = Math.max(0, ...values.map((value) => value ?? 0));
   /**
    * @param {number} value
    * @param {number} i

@@ -18,11 +18,13 @@ from neuroplay.kit.tape import opcodes as op
 
 Memory = NDArray[f32]
 Index = Any  # a uint64; NumPy's own types would have it turn into a float
+Kernel = Callable[..., None]
 Number = Any  # a float32
 
 inlined = njit(inline="always")
-EXACT: dict[str, Any] = {"error_model": "numpy", "cache": True, "fastmath": {"contract"}}
-REORDERED = EXACT | {"fastmath": {"contract", "reassoc"}}
+compiled: Callable[[Kernel], Kernel] = njit(cache=True, error_model="numpy", fastmath={"contract"})
+reordered: Callable[[Kernel], Kernel] = njit(cache=True, error_model="numpy", fastmath={"contract", "reassoc"})
+SIGNATURE = "void(float32[::1], uint64[:, ::1], uint32[::1], float32[:, ::1])"
 ROUNDER = 12582912.0  # adding 1.5 × 2²³ to a float32 leaves the nearest integer in its last bits
 E1, E2, E3, E4, E5, E6, E7 = (f32(1 / math.factorial(n)) for n in range(1, 8))
 S3, S5, S7, S9, S11, S13 = (f32((-1) ** (n // 2) / math.factorial(n)) for n in range(3, 14, 2))
@@ -115,7 +117,7 @@ sin, cos = inlined(lambda x: wave(x, 0.0)), inlined(lambda x: wave(x, 0.5))
 log, log1p = inlined(lambda x: np.log(x)), inlined(lambda x: np.log1p(x))
 
 
-@njit(**REORDERED)
+@reordered
 def sums(m: Memory, out: Index, rows: Index, length: Index, a: Index, a_row: Index) -> None:
     for r in range(rows):
         total, x = f32(0), a + r * a_row
@@ -124,7 +126,7 @@ def sums(m: Memory, out: Index, rows: Index, length: Index, a: Index, a_row: Ind
         m[out + r] = total
 
 
-@njit(**REORDERED)
+@reordered
 def dots(
     m: Memory, out: Index, rows: Index, length: Index, a: Index, a_row: Index, b: Index, b_row: Index, terms: Index
 ) -> None:
@@ -148,7 +150,7 @@ def dots(
             m[o + i] = total
 
 
-@njit(**EXACT)
+@compiled
 def combine(
     m: Memory,
     out: Index,
@@ -179,7 +181,7 @@ def combine(
                 m[o + i] += w * m[x + i]
 
 
-@njit("void(float32[::1], uint64[:, ::1], uint32[::1], float32[:, ::1])", nogil=True, **EXACT)
+@njit(SIGNATURE, nogil=True, cache=True, error_model="numpy", fastmath={"contract"})
 def replay(m: Memory, instructions: NDArray[u64], indices: NDArray[np.uint32], feed: Memory) -> None:
     """Run the instructions once for each row of `feed`, which is first copied to the start of the memory."""
     for step in range(u64(feed.shape[0])):
