@@ -12,6 +12,7 @@ RUN pip install --no-cache-dir --constraint constraints.txt . \
 USER neuroplay
 WORKDIR /data
 ENV NEUROPLAY_HOST=0.0.0.0 NEUROPLAY_DATA_DIR=/data NEUROPLAY_NO_BROWSER=true
+RUN python -c "import neuroplay.kit.tape.machine"
 VOLUME /data
 EXPOSE 8000
 CMD ["neuroplay", "serve"]

@@ -91,7 +91,7 @@ PRESETS = (
         {}, Claim(at_least={"test_accuracy": 0.97}, seeds=(4, 5))),
     Preset(
         "dense", "No convolution", "A dense network with as many parameters, on the same shifted digits, does worse.",
-        {"model": "mlp"}, Claim(at_most={"test_accuracy": 0.965}, tier="slow")),
+        {"model": "mlp"}, Claim(at_most={"val_accuracy": 0.965}, tier="slow")),
     Preset(
         "memorise", "Memorise", "A hundred pictures are soon learnt by heart, and little else is.",
         {"train_size": 100, **STILL, "steps": 400, "schedule": "constant", "weight_decay": 0},
@@ -109,7 +109,7 @@ PRESETS = (
         Claim(at_least={"test_accuracy": 0.992}, tier="download")),
     Preset(
         "fashion", "Fashion", "Clothes are harder than digits: shirts, coats and pullovers look alike.",
-        {"dataset": "fashion-mnist", "layers": stack(16, 32), **STILL, "steps": 2700, "learning_rate": 0.006},
+        {"dataset": "fashion-mnist", "layers": stack(16, 32), **STILL, "steps": 2200, "learning_rate": 0.006},
         Claim(at_least={"test_accuracy": 0.91}, tier="download")),
     Preset(
         "cifar", "Colour", "Small colour photographs, with a third layer and mirrored copies.",

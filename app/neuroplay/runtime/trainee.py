@@ -57,7 +57,7 @@ class Trainee:
         self.step_seconds = math.inf
 
     def catch_up(self, step: int, edits: Sequence[Edit]) -> list[Row]:
-        """Redo what happened since the checkpoint. Its metrics are in the log, unless an edit cut an evaluation short."""
+        """Redo what happened since the checkpoint. It was all measured, unless an edit cut an evaluation short."""
         rows = []
         for edit in edits:
             self.advance(edit.step)
