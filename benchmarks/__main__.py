@@ -3,7 +3,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-SUITES = ["page", "interfaces", "tiny", "service"]  # and `quality`, which needs downloads and ten minutes
+SUITES = ["page", "interfaces", "tiny", "service", "uploads"]  # and `quality`, which needs downloads and ten minutes
 
 for suite in sys.argv[1:] or SUITES:
     print(f"\n## {suite}\n\n| What | Measured | Target | |\n|---|---|---|---|")

@@ -1,7 +1,9 @@
 """The command line. Heavy imports wait inside the commands, so that `token` and `--help` answer at once."""
 
+import contextlib
 import json
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,7 +11,10 @@ import typer
 from pydantic import ValidationError
 
 from neuroplay import __version__
-from neuroplay.errors import NotFound, Refused, Unavailable
+from neuroplay.datasets import downloads, uploads
+from neuroplay.datasets.reading import process
+from neuroplay.datasets.reading.summary import Options
+from neuroplay.errors import NotFound, Refused, TooLarge, Unavailable
 from neuroplay.keys import OWNER, Keys, owner_key
 from neuroplay.settings import Settings
 
@@ -21,6 +26,9 @@ app = typer.Typer(
 
 DataDir = Annotated[Path | None, typer.Option(help="Where runs, datasets and the owner's key are kept.")]
 Device = Annotated[str | None, typer.Option(help="Where the larger models train: cpu, cuda or mps. Default: cpu.")]
+Reading = Annotated[
+    list[str] | None, typer.Option("--read", metavar="KEY=VALUE", help="How to read the file, such as decimal=,")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
@@ -66,6 +74,8 @@ def train(
     as_json: AsJson = False,
     data_dir: DataDir = None,
     device: Device = None,
+    file: Annotated[Path | None, typer.Option("--data", help="Your own table, text or zip of pictures.")] = None,
+    reading: Reading = None,
 ) -> None:
     """Train one run here, without a server. Exits with 0 only if it finishes."""
     settings = configured(data_dir=data_dir, device=device)
@@ -77,13 +87,32 @@ def train(
     from neuroplay.runtime.runs import new_run
 
     hardware.require(settings.device)
-    run = new_run(find(catalogue(), lab), preset, values, OWNER, paused=False)
-    terminal.train(run)
+    chosen = find(catalogue(), lab)
+    with read_file(file, reading) if file else contextlib.nullcontext() as dataset:
+        for note in uploads.summary(dataset).notes if dataset else ():
+            print(note, file=sys.stderr)
+        run = new_run(chosen, preset, values | ({"dataset": dataset} if dataset else {}), OWNER, paused=False)
+        terminal.train(run)
     if as_json:
         print(json.dumps(run.record.model_dump(mode="json"), indent=2))
     else:
         terminal.show_result(run.record)
     raise typer.Exit(0 if run.record.status == "finished" else 1)
+
+
+@contextlib.contextmanager
+def read_file(file: Path, reading: list[str] | None) -> Iterator[str]:
+    """The id of an upload that lasts for this command alone."""
+    try:
+        options = Options.model_validate(dict(map(assignment, reading or [])))
+    except ValidationError as invalid:
+        raise Refused.of(invalid, list(Options.model_fields)) from None
+    dataset = uploads.new_id()
+    process.prepare(file, file.name, options, uploads.folder(dataset))
+    try:
+        yield dataset
+    finally:
+        uploads.remove(dataset)
 
 
 def assignment(text: str) -> tuple[str, Any]:
@@ -134,7 +163,7 @@ def token(
         print(key)
 
 
-data = typer.Typer(help="Datasets that have to be downloaded.", no_args_is_help=True)
+data = typer.Typer(help="Download a dataset, or look at how a file is read.", no_args_is_help=True)
 app.add_typer(data, name="data")
 
 
@@ -152,16 +181,23 @@ def fetch(
     from rich.console import Console
     from rich.progress import Progress
 
-    from neuroplay.datasets import downloads
-
     with Progress(console=Console(stderr=True), transient=True) as progress:
         task = progress.add_task(name, total=downloads.find(name).megabytes * 1e6)
         downloads.fetch(name, source or settings.mirror_of(name), lambda count: progress.advance(task, count))
     print(f"{name} is in {downloads.folder(name)}")
 
 
+@data.command()
+def show(file: Path, reading: Reading = None, data_dir: DataDir = None) -> None:
+    """Print, as JSON, how a table, a text or a zip of pictures is read."""
+    configured(data_dir=data_dir).share()
+    with read_file(file, reading) as dataset:
+        print(json.dumps(uploads.summary(dataset).model_dump(mode="json"), indent=2))
+
+
 def main() -> None:
     arguments = sys.argv[1:]
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     if arguments == ["--version"]:
         print(f"neuroplay {__version__}")
         return
@@ -169,6 +205,6 @@ def main() -> None:
         arguments.insert(0, "serve")
     try:
         app(arguments, prog_name="neuroplay")
-    except (Refused, NotFound, Unavailable, OSError) as error:
+    except (Refused, NotFound, TooLarge, Unavailable, OSError) as error:
         print(f"neuroplay: {error}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, Refused | NotFound) else 1)
+        sys.exit(2 if isinstance(error, Refused | NotFound | TooLarge) else 1)

@@ -40,6 +40,10 @@ class NotDownloaded(Refused):
         self.dataset = dataset
 
 
+class TooLarge(Exception):
+    """A file is past a stated limit."""
+
+
 class NotFound(Exception):
     """No such lab, run, view, probe or action."""
 

@@ -52,6 +52,8 @@ def show_labs(labs: list[LabSummary]) -> None:
 
 
 def allowed(field: dict[str, Any]) -> str:
+    if "x-uploads" in field:
+        return f"{allowed(field['anyOf'][0])}, or an upload"
     if "enum" in field:
         return ", ".join(field["enum"])
     if "minimum" in field:

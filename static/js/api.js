@@ -20,9 +20,13 @@ const UNREACHABLE = { status: 0, detail: "The server cannot be reached. Check th
  * @returns {Promise<any>}
  */
 export async function call(method, path, body) {
-  const request = { method, headers: { "content-type": "application/json" }, body: JSON.stringify(body) };
-  const response = await fetch(`${base}/api${path}`, request).catch(() => null);
-  if (response?.ok) return response.status === 204 ? null : response.json();
+  const json = { headers: { "content-type": "application/json" }, body: JSON.stringify(body) };
+  const response = await fetch(`${base}/api${path}`, { method, ...(body instanceof FormData ? { body } : json) }).catch(
+    () => null,
+  );
+  if (response?.status === 204) return null;
+  if (response?.ok)
+    return response.headers.get("content-type") === "application/json" ? response.json() : response.blob();
   const explained = response?.headers.get("content-type") === "application/problem+json";
   throw new Problem(explained ? await response?.json() : UNREACHABLE);
 }

@@ -2,6 +2,7 @@
 
 import { readAddress, writeAddress } from "./address.js";
 import { call, Problem, unlessMissing } from "./api.js";
+import { Datasets } from "./datasets.js";
 import { Feed } from "./feed.js";
 import { defaults, differing, same } from "./format.js";
 import { GHOST_DASHES, loadGhosts } from "./ghosts.js";
@@ -20,6 +21,7 @@ const isOver = (run) => ["stopped", "diverged", "failed"].includes(run.status);
 export class Experiment {
   feed = new Feed();
   instant = new Instant();
+  datasets = new Datasets();
   ghosts = new Cell(/** @type {Ghost[]} */ ([]));
   hidden = new Cell(/** @type {string[]} */ ([]));
   problem = new Cell(/** @type {Problem | null} */ (null));
@@ -135,6 +137,13 @@ export class Experiment {
     this.download.set(null);
     this.params.set(params);
     this.#do(() => this.#replace(params, true, params));
+  }
+
+  /** Train on an upload, with the settings that do not depend on the data as they are. @param {string} dataset */
+  useDataset(dataset) {
+    const { properties } = this.lab.params;
+    const resets = (properties.dataset["x-clears"] ?? []).map((name) => [name, properties[name].default]);
+    this.load({ ...this.params.value, ...Object.fromEntries(resets), dataset });
   }
 
   reset() {
@@ -319,6 +328,7 @@ export class Experiment {
    * @param {boolean} own
    */
   #follow(run, own) {
+    if (run.params.dataset !== this.#agreed.dataset && "row" in this.inputs.value) this.ask({ row: {} });
     this.#own = own;
     this.#agreed = run.params;
     this.params.set(run.params);

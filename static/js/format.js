@@ -1,3 +1,5 @@
+import { isUpload } from "./datasets.js";
+
 /** @import {Field, Schema, Values} from "./types.js" */
 
 const GROUPED = new Intl.NumberFormat("en");
@@ -26,7 +28,8 @@ export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
  * @param {Field} field
  * @param {string} choice
  */
-export const choiceLabel = (field, choice) => field["x-labels"]?.[choice] ?? capital(`${choice}`);
+export const choiceLabel = (field, choice) =>
+  field["x-labels"]?.[choice] ?? (isUpload(choice) ? "Your own" : null) ?? capital(`${choice}`);
 
 /**
  * A setting with its value, in a few words.
@@ -35,14 +38,17 @@ export const choiceLabel = (field, choice) => field["x-labels"]?.[choice] ?? cap
  * @returns {string}
  */
 export function setting(field, value) {
-  if (field["x-widget"] && Array.isArray(value) && !field.items?.$ref) return `${field.title}: ${value.length}`;
+  if (field["x-widget"] && field["x-widget"] !== "column" && Array.isArray(value) && !field.items?.$ref)
+    return `${field.title}: ${value.length}`;
   const word = (/** @type {any} */ item) => {
     if (typeof item === "boolean") return item ? "yes" : "no";
     if (typeof item === "object")
       return Object.values(item)
         .filter((part) => part && part !== "none")
         .join("/");
-    return typeof item === "string" && (field.enum || field.items?.enum) ? choiceLabel(field, item) : `${item}`;
+    return typeof item === "string" && (field.enum || field.anyOf || field.items?.enum)
+      ? choiceLabel(field, item)
+      : `${item}`;
   };
   return `${field.title}: ${Array.isArray(value) ? value.map(word).join(", ") || "none" : word(value)}`;
 }
@@ -74,7 +80,9 @@ export const differing = (values, others) =>
  * @param {Values} params
  */
 export const applies = (field, params) =>
-  Object.entries(field["x-when"] ?? {}).every(([other, choices]) => choices.includes(params[other]));
+  Object.entries(field["x-when"] ?? {}).every(([other, choices]) =>
+    choices.includes(isUpload(params[other]) ? "upload" : params[other]),
+  );
 
 /**
  * In words, the settings among `params` that matter and that `others` does not share.

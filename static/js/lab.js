@@ -7,6 +7,7 @@ import { Experiment } from "./experiment.js";
 import { Settings } from "./form/settings.js";
 import { defaults, differing } from "./format.js";
 import { Notices } from "./notices.js";
+import { OwnData } from "./own-data.js";
 import { Panel } from "./panel.js";
 import { Transport } from "./transport.js";
 import { element, html, useCell } from "./ui.js";
@@ -16,6 +17,7 @@ import { element, html, useCell } from "./ui.js";
 /** @type {Lab} */
 const lab = JSON.parse(element("description").textContent ?? "");
 const experiment = new Experiment(lab);
+const uploadKind = lab.params.properties.dataset?.["x-uploads"];
 
 function Presets() {
   const params = useCell(experiment.params);
@@ -47,7 +49,19 @@ function Bench() {
     <${Settings} experiment=${experiment} />
     <div class="results">
       <${Curves} experiment=${experiment}><${Notices} experiment=${experiment} /><//>
-    </div>`;
+    </div>
+    ${uploadKind && html`<${OwnData} experiment=${experiment} kind=${uploadKind} />`}`;
+}
+
+if (uploadKind) {
+  experiment.datasets.refresh();
+  addEventListener("dragover", (event) => event.preventDefault());
+  addEventListener("drop", (event) => {
+    const file = event.dataTransfer?.files[0];
+    if (!file || event.defaultPrevented) return; // a pad has taken it
+    event.preventDefault();
+    experiment.datasets.read(file, {});
+  });
 }
 
 addEventListener("keydown", (event) => {

@@ -42,7 +42,7 @@ export function Panel({ feature, experiment }) {
     ([name, field]) => field["x-widget"] !== "stage" && owner(name) === feature && applies(field, params),
   );
   const buttons = lab.actions.filter((action) => controls.buttons?.split(" ").includes(action.id));
-  const aside = fields.length > 3 || fields.some(([, field]) => field["x-widget"] === "picture");
+  const aside = fields.length > 3 || fields.some(([, field]) => ["picture", "row"].includes(field["x-widget"] ?? ""));
   const close = () => place === "over" && experiment.opened.set(null);
   return html`<section ref=${root} class="card panel ${place} ${aside ? "aside" : ""}" style=${{ "--size": size }} data-view=${id}
     data-kind=${view?.kind} data-step=${step} data-edits=${edits} data-preview=${preview?.run.id} aria-labelledby="title-${id}" tabindex=${place === "over" ? -1 : undefined}
@@ -61,7 +61,10 @@ export function Panel({ feature, experiment }) {
         fields.length > 0 &&
         html`<div class="options">
           ${fields.map(
-            ([name, field]) => html`<${Control} key=${name} id="${id}-${name}" field=${field} value=${input[name]} eager
+            ([
+              name,
+              field,
+            ]) => html`<${Control} key=${name} id="${id}-${name}" field=${field} value=${input[name]} experiment=${experiment} eager
               onChange=${(/** @type {unknown} */ value) => experiment.ask({ [name]: value })} />`,
           )}
         </div>`

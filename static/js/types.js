@@ -10,7 +10,7 @@
  *   minimum?: number, maximum?: number, minItems?: number, maxItems?: number, maxLength?: number,
  *   "x-group"?: string, "x-main"?: boolean, "x-live"?: boolean, "x-log-from"?: number,
  *   "x-when"?: Record<string, any[]>, "x-labels"?: Record<string, string>, "x-clears"?: string[],
- *   "x-widget"?: string,
+ *   "x-widget"?: string, "x-uploads"?: string, anyOf?: Field[],
  * }} Field
  * @typedef {{properties: Record<string, Field>, $defs?: Record<string, Schema>}} Schema
  * @typedef {{id: string, title: string, caption: string, place: string, size: number, input: Schema,
@@ -27,11 +27,13 @@
  *   params: Values, speed: number | null, metrics: Record<string, number | null>, diagnoses: Diagnosis[],
  *   error: string | null, created: string, seconds: number}} Run
  * @typedef {Record<string, {step: number[], value: (number | null)[]}>} Curves
+ * @typedef {{id: string, name: string, kind: string, rows: number, notes: string[], sample: string[][],
+ *   columns: {name: string, type: string, missing: number, labels: string[], identifier: boolean}[]}} Dataset
  * @typedef {{step: number, values: Values, action: string | null}} Edit
  *
  * @typedef {{dtype: "int8" | "float32", shape: number[], scale: number, data: string}} Packed
  * @typedef {{label: string, xy: Packed, values: Packed, arrows: Packed | null, held_out: boolean}} Points
- * @typedef {{kind: "plane", description: string, extent: number, axes: string[], classes: string[],
+ * @typedef {{kind: "plane", description: string, extent: number, ticks: number[], axes: string[], classes: string[],
  *   field: Packed | null, points: Points[], lines: Packed | null}} Plane
  * @typedef {{label: string, nodes: {id: string, label: string, on: boolean}[], maps: Packed, peaks: number[],
  *   weights: Packed | null, biases: Packed | null}} GraphLayer

@@ -1,5 +1,7 @@
 """What a user does and sees on a lab page."""
 
+from pathlib import Path
+
 from playwright.sync_api import expect
 
 
@@ -30,3 +32,12 @@ def click_at(page, view, across, down):
     canvas = page.locator(f"[data-view={view}] canvas").first
     box = canvas.bounding_box()
     canvas.click(position={"x": across * box["width"], "y": down * box["height"]})
+
+
+AXE = Path(__file__).parents[2] / "node_modules/axe-core/axe.min.js"
+
+
+def serious_findings(page):
+    page.evaluate(AXE.read_text(encoding="utf-8"))
+    found = page.evaluate("axe.run({preload: false})")["violations"]
+    return [(v["id"], [n["html"] for n in v["nodes"]]) for v in found if v["impact"] in ("serious", "critical")]

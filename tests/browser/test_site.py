@@ -1,18 +1,8 @@
-from pathlib import Path
-
 import pytest
-from on_the_page import drawn, reaches, run_of
+from on_the_page import drawn, reaches, run_of, serious_findings
 from playwright.sync_api import expect
 
 from neuroplay.labs import catalogue
-
-AXE = Path(__file__).parents[2] / "node_modules/axe-core/axe.min.js"
-
-
-def serious_findings(page):
-    page.evaluate(AXE.read_text(encoding="utf-8"))
-    found = page.evaluate("axe.run({preload: false})")["violations"]
-    return [(v["id"], [n["html"] for n in v["nodes"]]) for v in found if v["impact"] in ("serious", "critical")]
 
 
 @pytest.mark.parametrize("lab", catalogue())

@@ -90,7 +90,7 @@ def test_mnists_own_digits_come_through_the_centring_almost_unchanged():
 
 def test_a_blank_picture_is_blank_and_what_is_no_picture_is_refused():
     assert not pictures.as_example(encoded(picture([])), "mnist").any()
-    huge = encoded(Image.new("1", (6000, 6000)))
-    for text, words in (("é", "PNG"), ("AAAA", "PNG"), (encoded(SEVEN)[:400], "PNG"), (huge, "25,000,000")):
+    huge = encoded(Image.new("1", (8000, 8000)))
+    for text, words in (("é", "PNG"), ("AAAA", "PNG"), (encoded(SEVEN)[:400], "PNG"), (huge, "50,000,000")):
         with pytest.raises(Refused, match=words):
             pictures.as_example(text, "mnist")

@@ -32,7 +32,7 @@ def test_a_preset_meets_its_claim_and_can_then_be_drawn(lab, preset):
     print(f"{lab.id} {preset.id}: {run.record.seconds:.1f} s, {run.record.metrics}")
     assert not misses(preset.claim, run.record)
     for feature in lab.features.values():
-        assert feature.role == "action" or feature.place == "over" or run.ask(feature.id)["description"]
+        assert feature.role in ("action", "batch") or feature.place == "over" or run.ask(feature.id)["description"]
 
 
 @pytest.mark.timeout(1200)

@@ -36,7 +36,7 @@ def unbroken(lab):
 
 
 def pictures(lab):
-    return [feature.id for feature in lab.features.values() if feature.role != "action"]
+    return [feature.id for feature in lab.features.values() if feature.role in ("view", "probe")]
 
 
 def is_bounded(field, schema):
@@ -44,6 +44,8 @@ def is_bounded(field, schema):
         return all(is_bounded(f, schema) for f in schema["$defs"][field["$ref"].split("/")[-1]]["properties"].values())
     if "anyOf" in field:
         return all(is_bounded(option, schema) for option in field["anyOf"])
+    if field["type"] == "object":
+        return "maxProperties" in field and is_bounded(field["additionalProperties"], schema)
     if field["type"] == "array":
         return "maxItems" in field and all(is_bounded(f, schema) for f in field.get("prefixItems") or [field["items"]])
     if field["type"] in ("number", "integer"):
@@ -70,7 +72,7 @@ def test_hints_and_controls_name_things_that_exist(lab):
     for feature in lab.features.values():
         assert feature.caption
         assert set(" ".join(feature.controls.values()).split()) <= {*fields, *lab.features, *inputs}
-        if feature.role != "action":  # on the page, inputs of one name share one value
+        if feature.role in ("view", "probe"):  # on the page, inputs of one name share one value
             assert all(inputs[n] == f for n, f in feature.input.model_json_schema()["properties"].items())
     assert lab.feature(lab.cover, "view")
     assert len(lab.presets) >= 3
@@ -142,7 +144,9 @@ def test_only_declared_metrics_are_measured_and_final_ones_once(lab):
 def test_no_field_at_either_end_of_its_range_makes_a_run_fail(lab):
     """Each alone is refused by name, or trains a step. Downloads and the dearest evaluations are left out."""
     for name, field in describe(lab).params["properties"].items():
-        for value in field.get("enum") or [field[end] for end in ("minimum", "maximum") if end in field]:
+        for value in field.get("anyOf", [field])[0].get("enum") or [
+            field[end] for end in ("minimum", "maximum") if end in field
+        ]:
             if name in ("steps", "attacked") or value == field["default"]:
                 continue
             try:

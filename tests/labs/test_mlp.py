@@ -12,7 +12,7 @@ from torch import nn
 from driving import Driver, numbers
 from neuroplay.datasets import plane
 from neuroplay.errors import Refused
-from neuroplay.kit import training
+from neuroplay.kit import perceptron, training
 from neuroplay.labs import mlp as lab
 from neuroplay_models import mlp, optimizers, plane_data
 
@@ -29,8 +29,7 @@ MODULES = {
 
 
 def test_the_form_offers_just_what_the_models_have():
-    assert get_args(lab.Dataset) == tuple(plane.KINDS)
-    assert get_args(lab.Activation) == tuple(mlp.ACTIVATIONS)
+    assert get_args(perceptron.Activation) == tuple(mlp.ACTIVATIONS)
     assert get_args(lab.Feature) == tuple(plane_data.FEATURES)
     assert get_args(training.Optimizer) == tuple(optimizers.RULES)
     assert get_args(training.Schedule) == tuple(optimizers.SCHEDULES)
@@ -46,8 +45,8 @@ def test_training_matches_torch_nn_with_weight_decay(activation, hidden, dataset
     params = {"activation": activation, "hidden": hidden, "dataset": dataset, "l2": l2}
     run = Driver(optimizer="sgd", learning_rate=0.05, batch_size=1000, steps=20, **params).to(0)
     x, target = run.model.train.x, run.model.train.split.target
-    linears = [nn.Linear(*shape) for shape in pairwise(run.model.widths)]
-    for linear, layer in zip(linears, mlp.unpack(run.model.theta, run.model.widths), strict=True):
+    linears = [nn.Linear(*shape) for shape in pairwise(run.model.net.widths)]
+    for linear, layer in zip(linears, mlp.unpack(run.model.net.theta, run.model.net.widths), strict=True):
         linear.load_state_dict(layer._asdict())
     net = nn.Sequential(*[module for linear in linears for module in (linear, MODULES[activation])][:-1])
     loss = {
@@ -68,13 +67,13 @@ def test_without_hidden_layers_it_finds_the_least_squares_fit():
     run = Driver(dataset="plane", noise=0.3, hidden=[], optimizer="sgd", learning_rate=0.3, batch_size=250, steps=200)
     model = run.finish().model
     best = np.linalg.lstsq(np.c_[model.train.x, np.ones(250)], model.train.y.numpy()[:, 0])[0]
-    np.testing.assert_allclose(model.theta, best, atol=1e-5)
+    np.testing.assert_allclose(model.net.theta, best, atol=1e-5)
 
 
 def test_an_l1_penalty_moves_each_weight_by_its_sign_and_leaves_biases_alone():
     plain, penalised = (Driver(optimizer="sgd", learning_rate=0.1, l1=l1, hidden=[]) for l1 in (0, 0.5))
-    signs = plain.to(0).model.theta.sign()  # the bias starts at zero
-    torch.testing.assert_close(plain.to(1).model.theta - penalised.to(1).model.theta, 0.05 * signs)
+    signs = plain.to(0).model.net.theta.sign()  # the bias starts at zero
+    torch.testing.assert_close(plain.to(1).model.net.theta - penalised.to(1).model.net.theta, 0.05 * signs)
 
 
 def test_dropout_silences_the_stated_share_and_keeps_the_mean():
@@ -109,7 +108,7 @@ def test_the_easy_datasets_are_learnt_with_either_loss(dataset, loss):
 
 def test_changing_the_learning_rate_keeps_the_data_and_the_first_weights():
     a, b = Driver(learning_rate=0.1).to(0).model, Driver(learning_rate=0.001, optimizer="sgd").to(0).model
-    assert torch.equal(a.theta, b.theta)
+    assert torch.equal(a.net.theta, b.net.theta)
     assert torch.equal(a.train.x, b.train.x)
 
 
@@ -135,7 +134,7 @@ def test_sgd_with_a_huge_penalty_diverges_names_the_cause_and_stays_viewable():
     assert run.record.status == "diverged"
     assert "L2 penalty (10)" in run.record.error
     assert np.isfinite(numbers(run.ask("network")["layers"][1]["weights"])).all()
-    assert run.model.theta.isfinite().all()
+    assert run.model.net.theta.isfinite().all()
     assert 100 < run.record.step < 130  # weights of about 1 double at each step, and float32 ends at 2¹²⁸
     for view in ("output", "warp", "gradients", "point"):
         assert run.ask(view)["description"]
@@ -195,8 +194,10 @@ def test_the_remedies_in_the_lesson_work():
 def test_any_valid_settings_train_or_diverge_and_can_be_drawn(data):
     params = {"hidden": data.draw(st.lists(st.sampled_from([1, 2, 64]), max_size=8)), "points": [[6, -6, 1]]}
     for name, field in lab.MlpParams.model_json_schema()["properties"].items():
-        if field["type"] != "array":
-            params[name] = data.draw(st.sampled_from(field.get("enum") or [field["minimum"], field["maximum"]]))
+        if field["type"] != "array" and "maxLength" not in field:
+            params[name] = data.draw(
+                st.sampled_from(field.get("anyOf", [field])[0].get("enum") or [field["minimum"], field["maximum"]])
+            )
     run = Driver(**params | {"steps": 12}).finish()
     assert run.record.status in ("finished", "diverged")
     for view in ("network", "output", "warp", "gradients", "point"):

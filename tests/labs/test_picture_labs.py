@@ -90,7 +90,7 @@ def test_a_targeted_attack_reaches_its_target_where_noise_does_nothing():
         assert np.abs(numbers(groups[2]["pixels"]) - numbers(groups[0]["pixels"])).max() < 0.31
         return [groups[i]["captions"][0][0] for i in (0, 2)]
 
-    assert answers(target="3") == ["0", "3"]
+    assert answers(target=3) == ["0", "3"]
     assert answers(method="noise") == answers(strength=0) == ["0", "0"]
 
 

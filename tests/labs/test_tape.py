@@ -10,10 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from driving import Driver
-from neuroplay.kit import games, training
+from neuroplay.kit import games, perceptron, training
 from neuroplay.kit.tape import program
 from neuroplay.kit.tape.program import Program
-from neuroplay.labs import mlp
 
 WIDTHS = st.lists(st.sampled_from([1, 2, 3, 5, 8, 13]), max_size=4)
 BATCHES = st.sampled_from([1, 2, 5, 10, 33, 150])
@@ -43,7 +42,8 @@ def assert_alike(taped, eager, tolerance):
     st.fixed_dictionaries({
         "hidden": WIDTHS, "batch_size": BATCHES, "optimizer": OPTIMIZERS, "seed": st.integers(0, 99),
         "dataset": one_of("xor", "rings", "bumps"), "loss": one_of("cross-entropy", "mse"),
-        "activation": st.sampled_from(get_args(mlp.Activation)), "features": one_of(["x"], ["x", "y", "xy", "sin-y"]),
+        "activation": st.sampled_from(get_args(perceptron.Activation)),
+        "features": one_of(["x"], ["x", "y", "xy", "sin-y"]),
         "l1": one_of(0, 0.01), "l2": one_of(0, 0.03), "dropout": one_of(0, 0.3), "clip": one_of(0, 0.2),
         "schedule": one_of("constant", "one-cycle"),
     })
@@ -111,5 +111,5 @@ def test_an_unknown_op_or_a_captured_tensor_runs_eagerly(step, caplog):
 
 
 def test_the_engine_follows_from_the_first_params_alone():
-    assert Driver(hidden=[64], batch_size=1).to(1).edit(batch_size=1024).to(2).crash().to(3).model.taped
-    assert not Driver(hidden=[64] * 8, batch_size=250).to(1).edit(batch_size=1).to(2).crash().to(3).model.taped
+    assert Driver(hidden=[64], batch_size=1).to(1).edit(batch_size=1024).to(2).crash().to(3).model.net.key
+    assert not Driver(hidden=[64] * 8, batch_size=250).to(1).edit(batch_size=1).to(2).crash().to(3).model.net.key

@@ -46,4 +46,6 @@ def test_the_trigram_is_counting_with_one_added():
     text = torch.randint(3, (200,), dtype=torch.uint8)
     triples = Counter(map(tuple, text.unfold(0, 3, 1).tolist()))
     expected = (triples[2, 0, 1] + 1) / (sum(triples[2, 0, last] for last in range(3)) + 3)
-    assert recurrent.ngram_log_probabilities(text, 3, 3)[2, 0, 1] == pytest.approx(math.log(expected), abs=1e-6)
+    assert recurrent.Ngram(text, 3, 3).log_probabilities(torch.tensor([[2, 0, 1]])).item() == pytest.approx(
+        math.log(expected), abs=1e-6
+    )

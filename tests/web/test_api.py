@@ -81,6 +81,8 @@ def test_a_refused_edit_names_the_field_and_changes_nothing(server):
         ('{"lab": "mlp", "params": {"dataset": "painted"}}', "points"),
         ('{"lab": "mlp", "params": {"points": [[0, 0, 2]]}}', "points"),
         ('{"lab": "mlp", "params": {"features": ["x", "x"]}}', "features"),
+        ('{"lab": "mlp", "params": {"dataset": "../../token"}}', "dataset"),
+        ('{"lab": "cnn", "params": {"dataset": "upload-0123456789ab"}}', "dataset"),
         ('{"lab": "mlp", "params": {"\\ud800": 1}}', "input"),
         ('{"lab": "mlp"', "body"),
         ("[]", "body"),

@@ -2,17 +2,17 @@
 
 import tarfile
 from functools import lru_cache
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from neuroplay.datasets import downloads, shipped
+from neuroplay.datasets import downloads, shipped, tables, uploads
 from neuroplay_models.randomness import generator
 
-Name = Literal["mnist-5k", "mnist", "fashion-mnist", "cifar-10"]
+Name = Annotated[str, uploads.or_upload(["mnist-5k", "mnist", "fashion-mnist", "cifar-10"], "images")]
 Grey = Literal["mnist-5k", "mnist", "fashion-mnist"]
 LABELS = {"mnist-5k": "5,000 digits", "mnist": "MNIST", "fashion-mnist": "Fashion-MNIST", "cifar-10": "CIFAR-10"}
 VALIDATION = 2000  # taken from an official training set
@@ -33,6 +33,14 @@ FACTS = {
     "fashion-mnist": Facts((1, 28, 28), CLOTHES),
     "cifar-10": Facts((3, 32, 32), THINGS),
 }
+
+
+def facts(name: str) -> Facts:
+    if name in FACTS:
+        return FACTS[name]
+    summary = uploads.summary(name)
+    assert summary.shape
+    return Facts(summary.shape, summary.classes)
 
 
 class Examples(NamedTuple):
@@ -58,7 +66,7 @@ class Splits(NamedTuple):
 
 
 def examples(pixels: NDArray[np.uint8], labels: NDArray[np.uint8], name: str) -> Examples:
-    return Examples(torch.tensor(pixels).view(-1, *FACTS[name].shape), torch.tensor(labels, dtype=torch.int64))
+    return Examples(torch.tensor(pixels).reshape(-1, *facts(name).shape), torch.tensor(labels, dtype=torch.int64))
 
 
 def mnist_5k() -> Splits:
@@ -91,10 +99,20 @@ def read_cifar() -> tuple[Examples, Examples]:
     return examples(train[:, 1:], train[:, 0], "cifar-10"), examples(test[:, 1:], test[:, 0], "cifar-10")
 
 
+def uploaded(name: str) -> Splits:
+    """70, 15 and 15 per cent of each class."""
+    with np.load(uploads.folder(name) / "pictures.npz") as arrays:
+        whole = examples(arrays["pixels"], arrays["labels"], name)
+    numbers = np.arange(len(whole.labels), dtype=np.float64)[:, None]  # repeats were left out when it was read
+    return Splits(*map(whole.take, tables.divide(numbers, whole.labels.double().numpy(), (0.7, 0.15), 0)))
+
+
 @lru_cache(maxsize=3)
 def load(name: str) -> Splits:
     if name == "mnist-5k":
         return mnist_5k()
+    if uploads.is_upload(name):
+        return uploaded(name)
     downloads.require(name)
     official, test = read_cifar() if name == "cifar-10" else read_idx(name)
     official = official.shuffled()

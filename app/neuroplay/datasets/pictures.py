@@ -8,31 +8,21 @@ import torch
 from PIL import Image, ImageOps
 from torch import Tensor
 
-from neuroplay.datasets.images import DIGITS, FACTS
+from neuroplay.datasets.images import DIGITS, FACTS, facts
+from neuroplay.datasets.reading import pictures as reading
 from neuroplay.errors import Refused
 
-MAX_PIXELS = 25_000_000
 WORKING_SIDE = 280
 
 
 def decode(text: str, field: str = "picture") -> Image.Image:
-    """A PNG or JPEG in base64, or as a data URL: upright, in RGB, with anything transparent on a plain ground."""
+    """A PNG or JPEG in base64, or as a data URL."""
     try:
-        image: Image.Image = Image.open(io.BytesIO(base64.b64decode(text.rpartition(",")[2])), formats=["PNG", "JPEG"])
-        if image.width * image.height > MAX_PIXELS:
-            raise Image.DecompressionBombError
-        image = ImageOps.exif_transpose(image)
-        if image.mode.startswith("I"):  # 16 bits of grey, which `convert` would clip
-            image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-        image = image.convert("RGBA")
+        return reading.upright(reading.peek(io.BytesIO(base64.b64decode(text.rpartition(",")[2]))), WORKING_SIDE)
     except Image.DecompressionBombError:
-        raise Refused({field: f"The picture has more than {MAX_PIXELS:,} pixels."}) from None
-    except (OSError, ValueError, SyntaxError):
+        raise Refused({field: f"The picture has more than {reading.MAX_PIXELS:,} pixels."}) from None
+    except reading.UNREADABLE:
         raise Refused({field: "This is not a PNG or JPEG file in base64."}) from None
-    image.thumbnail((WORKING_SIDE, WORKING_SIDE))
-    grey, alpha = np.moveaxis(np.asarray(image.convert("LA"), np.float32), 2, 0)
-    ground = "black" if (grey * alpha).sum() > 127 * alpha.sum() else "white"  # whichever the ink is not
-    return Image.alpha_composite(Image.new("RGBA", image.size, ground), image).convert("RGB")
 
 
 def ink(image: Image.Image) -> Image.Image:
@@ -65,9 +55,9 @@ def centred(image: Image.Image, box: int, by_mass: bool) -> Tensor:
 
 def as_example(text: str, dataset: str) -> Tensor:
     """(1, channels, height, width), in [0, 1]."""
-    image, ((channels, height, width), classes) = decode(text), FACTS[dataset]
-    if channels == 3:
-        return pixels(ImageOps.fit(image, (width, height), Image.Resampling.LANCZOS))[None]
+    image, ((channels, side, _), classes) = decode(text), facts(dataset)
+    if channels == 3 or dataset not in FACTS:
+        return pixels(reading.fitted(image if channels == 3 else image.convert("L"), side))[None]
     return (centred(image, 20, by_mass=True) if classes == DIGITS else centred(image, 28, by_mass=False))[None]
 
 

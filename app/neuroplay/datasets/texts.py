@@ -8,15 +8,16 @@ import zipfile
 from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from neuroplay.datasets import downloads, shipped
+from neuroplay.datasets import downloads, shipped, uploads
 
-Name = Literal["speeches", "names", "python", "shakespeare", "text8"]
+Name = Annotated[str, uploads.or_upload(["speeches", "names", "python", "shakespeare", "text8"], "text")]
+HELD_OUT = 160  # the fewest characters in the test split and in the validation split
 LABELS = {"text8": "Wikipedia (text8)"}
 TEXT8_CHARACTERS = 20_000_000  # more than a run here can read; the rest would only take memory
 PUNCTUATION = str.maketrans({"‘": "'", "’": "'", "“": '"', "”": '"', "–": "-", "—": "--"})
@@ -24,7 +25,7 @@ PUNCTUATION = str.maketrans({"‘": "'", "’": "'", "“": '"', "”": '"', "�
 
 class Corpus(NamedTuple):
     alphabet: str
-    train: Tensor  # indices into the alphabet, a byte each
+    train: Tensor  # indices into the alphabet, in one byte or two
     test: Tensor
     val: Tensor
 
@@ -62,10 +63,17 @@ def read(name: str) -> bytes:
 
 @lru_cache(maxsize=3)
 def load(name: str) -> Corpus:
-    text = read(name)
-    alphabet = bytes(code for code in range(128) if code in text)
-    symbols = torch.tensor(
-        np.frombuffer(text.translate(bytes.maketrans(alphabet, bytes(range(len(alphabet))))), np.uint8)
+    if uploads.is_upload(name):
+        alphabet, symbols = uploads.summary(name).alphabet, np.load(uploads.folder(name) / "symbols.npy")
+    else:
+        text = read(name)
+        codes = bytes(code for code in range(128) if code in text)
+        alphabet, symbols = (
+            codes.decode(),
+            np.frombuffer(text.translate(bytes.maketrans(codes, bytes(range(len(codes))))), np.uint8),
+        )
+    count = len(symbols)
+    test, train, val = torch.tensor(symbols).tensor_split(
+        [max(HELD_OUT, count // 50), min(count - HELD_OUT, int(0.9 * count))]
     )
-    test, train, val = symbols.tensor_split([int(0.02 * len(text)), int(0.9 * len(text))])
-    return Corpus(alphabet.decode(), train, test, val)
+    return Corpus(alphabet, train, test, val)

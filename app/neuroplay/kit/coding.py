@@ -40,7 +40,7 @@ class CodeParams(HardwareParams):
 
     @model_validator(mode="after")
     def check_work(self) -> Self:
-        channels, height, width = images.FACTS[self.dataset].shape
+        channels, height, width = images.facts(self.dataset).shape
         work = 2 * self.width * channels * height * width if self.architecture == "dense" else 4000 * self.width + 1.5e6
         training.limit_work(self.steps, work * self.batch_size)
         return self
@@ -48,7 +48,12 @@ class CodeParams(HardwareParams):
 
 class Label(Input):
     label: int = setting(
-        3, "Class", "The class that a conditional decoder is asked for.", when={"conditional": [True]}, ge=0, le=9
+        3,
+        "Class",
+        "The class that a conditional decoder is asked for.",
+        when={"conditional": [True]},
+        ge=0,
+        le=imaging.LAST_CLASS,
     )
 
 
@@ -132,7 +137,7 @@ class CodeLab(ImageLab[C]):
 
     @torch.no_grad()
     def draw(self, codes: Tensor, y: Tensor | int) -> Tensor:
-        return self.net.decode(codes, torch.as_tensor(y).expand(len(codes))).sigmoid()
+        return self.net.decode(codes, (torch.as_tensor(y) % len(self.classes)).expand(len(codes))).sigmoid()
 
     def chart(self) -> tuple[Chart, Tensor, Tensor]:
         """The plane in which the validation codes spread most, with those codes and their classes."""
@@ -145,7 +150,7 @@ class CodeLab(ImageLab[C]):
             axes = axes * (axes @ torch.linspace(1, 2, self.params.latent)).sign()[:, None]  # or they would flip
         if self.standard:
             return Chart(torch.zeros_like(centre), axes), codes, y
-        return Chart(centre, axes * ((codes - centre) @ axes.T).std(dim=0)[:, None]), codes, y
+        return Chart(centre, axes * ((codes - centre) @ axes.T).std(dim=0, correction=0)[:, None]), codes, y
 
     @view("Latent space", "stage", point="decode")
     def latent(self) -> Plane:
@@ -177,7 +182,7 @@ class CodeLab(ImageLab[C]):
     @probe("From one to another", "more", 1.5)
     def interpolate(self, pair: Pair) -> Images:
         """Blending the codes morphs one picture into the other; blending the pixels only fades it."""
-        x, y = self.val.batch(torch.tensor([pair.start, pair.end]))
+        x, y = self.val.batch(torch.tensor([pair.start, pair.end]) % len(self.val.labels))
         share, (start, end) = torch.linspace(0, 1, 9)[:, None], self.codes(x, y)
         morphed = self.draw(start.lerp(end, share), y[(share[:, 0] > 0.5).long()])
         groups = [tiles("Codes", morphed, across=9), tiles("Pixels", x[0].lerp(x[1], share[..., None, None]), across=9)]

@@ -92,7 +92,7 @@ def divergence(learning_rate: float, decays: Mapping[str, float] | None = None) 
 def guessing(history: History, classes: int) -> Diagnosis | None:
     """Well into the run, a classifier does no better on its own training set than chance would."""
     accuracy = history.recent("train_accuracy")
-    if accuracy is None or len(history.values("train_accuracy")) < 10 or accuracy > 1.5 / classes:
+    if accuracy is None or len(history.values("train_accuracy")) < 10 or accuracy > 1 / classes + 0.05:
         return None
     return Diagnosis(
         "guessing",

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from neuroplay.datasets import images, pictures
+from neuroplay.datasets.reading.summary import MAX_CLASSES
 from neuroplay.kit.descent import Descent
 from neuroplay.kit.hardware import HardwareParams
 from neuroplay.kit.lab import Lab
@@ -15,12 +16,13 @@ from neuroplay.kit.params import Input, setting
 from neuroplay_models.randomness import Batches, seeded
 
 P = TypeVar("P", bound=HardwareParams)
+LAST_CLASS = MAX_CLASSES - 1
 MAX_PICTURE_LENGTH = 1_000_000
 SAMPLE = 500  # examples of each split behind a point of the curve
 
 
 def dataset(**hints: Any) -> Any:
-    description = "The pictures to learn from. All but `mnist-5k` have to be downloaded once."
+    description = "The pictures to learn from. All but `mnist-5k` and your own have to be downloaded once."
     return setting("mnist-5k", "Dataset", description, group="Data", main=True, labels=images.LABELS, **hints)
 
 
@@ -42,7 +44,7 @@ class ImageLab(Lab[P]):
     def __init__(self, params: P, dataset: str, train_size: int | None = None) -> None:
         super().__init__(params)
         self.dataset = dataset
-        self.shape, self.classes = images.FACTS[dataset]
+        self.shape, self.classes = images.facts(dataset)
         train, self.val, self.held_out = images.load(dataset)
         self.train = train.take(slice(train_size))
         self.batches = Batches(params.seed, len(self.train.labels))
@@ -71,7 +73,7 @@ class ImageLab(Lab[P]):
         """One picture, and its label if it is the dataset's."""
         if choice.picture:
             return pictures.as_example(choice.picture, self.dataset), None
-        return self.val.batch(slice(choice.example, choice.example + 1))
+        return self.val.batch(torch.tensor([choice.example % len(self.val.labels)]))
 
 
 def parts(examples: images.Examples, size: int) -> int:

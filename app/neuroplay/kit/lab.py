@@ -10,13 +10,13 @@ from torch import Tensor
 
 from neuroplay.errors import NotFound, Refused
 from neuroplay.kit.diagnoses import Diagnosis, History
-from neuroplay.kit.params import Input, Params
+from neuroplay.kit.params import Input, Params, setting
 from neuroplay.kit.presets import Preset
 from neuroplay.kit.views import View
 
 P = TypeVar("P", bound=Params)
 Method = TypeVar("Method", bound=Callable[..., Any])
-Role = Literal["view", "probe", "action"]
+Role = Literal["view", "probe", "action", "batch"]
 Place = Literal["stage", "beside", "below", "over", "more"]
 
 
@@ -82,6 +82,17 @@ def action(title: str) -> Callable[[Method], Method]:
     If it raises `Refused`, it must do so before it changes anything.
     """
     return _declare("action", title)
+
+
+def batch(title: str) -> Callable[[Method], Method]:
+    """Predictions for some rows of another uploaded table, as a `Table`. The server asks piece by piece."""
+    return _declare("batch", title)
+
+
+class Rows(Input):
+    dataset: str = setting("", "Table", "The id of the upload.", max_length=64)
+    start: int = setting(0, "Start", "The first row.", ge=0, le=10**9)
+    count: int = setting(1, "Count", "How many rows.", ge=1, le=10**5)
 
 
 class Lab(ABC, Generic[P]):

@@ -1,4 +1,4 @@
-"""Helpers for pictures of the plane."""
+"""Pictures that several labs draw: grids, scatters and confusion matrices."""
 
 from functools import cache
 
@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from neuroplay.datasets.plane import Split
-from neuroplay.kit.views import Array, Points
+from neuroplay.kit.views import Array, Heatmap, Points
 
 CLASS_NAMES = ["orange", "blue", "green", "pink", "yellow", "grey"]  # as the page's palette draws them
 
@@ -41,3 +41,16 @@ def flatten(values: Tensor, like: Tensor) -> Tensor:
     u, _, vh = torch.linalg.svd(flat.T @ like.double())
     turned: Tensor = flat @ u @ vh
     return turned
+
+
+def confusion(classes: list[str], actual: Tensor, answers: Tensor) -> Heatmap:
+    n = len(classes)
+    counts = (n * actual + answers).bincount(minlength=n * n).view(n, n).float()
+    return Heatmap(
+        description=f"{counts.trace():.0f} of {len(actual)} validation examples are on the diagonal, and so right.",
+        rows=classes,
+        columns=classes,
+        axes=("actual", "predicted"),
+        values=Array.exact(counts),
+        shades=Array.shades((2 * torch.eye(n) - 1) * (counts / counts.sum(dim=1, keepdim=True)).sqrt()),
+    )

@@ -60,25 +60,25 @@ class StackParams(HardwareParams):
         specs = [cnn.Spec(**dict(layer)) for layer in self.layers]
         if self.model == "cnn":
             return specs, list(self.hidden)
-        shape, classes = images.FACTS[self.dataset]
+        shape, classes = images.facts(self.dataset)
         wanted = self.sizes(specs, list(self.hidden))[0] - len(classes)
         return [], [max(1, round(wanted / (math.prod(shape) + 1 + len(classes))))]
 
     def sizes(self, specs: list[cnn.Spec], widths: list[int]) -> tuple[int, int]:
         """The numbers of parameters, and of multiplications for one picture."""
-        shape, classes = images.FACTS[self.dataset]
+        shape, classes = images.facts(self.dataset)
         stages = cnn.stages(shape, specs)
         dense = mlp.count_parameters([math.prod(stages[-1].shape if stages else shape), *widths, len(classes)])
         return dense + sum(s.parameters for s in stages), dense + sum(s.multiplications for s in stages)
 
     def build(self) -> cnn.ConvNet:
-        shape, classes = images.FACTS[self.dataset]
+        shape, classes = images.facts(self.dataset)
         return cnn.ConvNet(shape, *self.architecture(), len(classes))
 
     @model_validator(mode="after")
     def check_stack(self) -> Self:
         specs = [cnn.Spec(**dict(layer)) for layer in self.layers]
-        for i, stage in enumerate(cnn.stages(images.FACTS[self.dataset].shape, specs), start=1):
+        for i, stage in enumerate(cnn.stages(images.facts(self.dataset).shape, specs), start=1):
             if not stage.shape[1]:
                 raise Refused({"layers": f"Layer {i} has a single pixel left, and cannot pool it."})
         parameters, multiplications = self.sizes(specs, list(self.hidden))
@@ -95,7 +95,7 @@ class StackParams(HardwareParams):
         specs, widths = self.architecture()
         if size < 2 and any(spec.batch_norm for spec in specs):
             raise Refused({"batch_size": "Batch norm needs at least 2 examples in a batch."})
-        stages = cnn.stages(images.FACTS[self.dataset].shape, specs)
+        stages = cnn.stages(images.facts(self.dataset).shape, specs)
         kept = sum(math.prod(s.shape) * (1 if p.pool == "none" else 4) for s, p in zip(stages, specs, strict=True))
         if kept * size > MAX_ACTIVATIONS:
             raise Refused({"batch_size": f"With maps this large a batch may hold {MAX_ACTIVATIONS // kept} pictures."})
@@ -103,7 +103,7 @@ class StackParams(HardwareParams):
 
     def table(self, editable: bool = True) -> Table:
         """Each layer's name, output shape, parameters and receptive field."""
-        (shape, classes), (specs, widths) = images.FACTS[self.dataset], self.architecture()
+        (shape, classes), (specs, widths) = images.facts(self.dataset), self.architecture()
         stages = cnn.stages(shape, specs)
         rows = [
             [f"Conv {i}", "×".join(map(str, stage.shape)), f"{stage.parameters:,}", f"{stage.field}×{stage.field}"]

@@ -47,6 +47,7 @@ class Plane(Picture):
     kind: Literal["plane"] = "plane"
     extent: float = Field(description="Both axes run from -extent to extent.")
     axes: tuple[str, str] = ("x", "y")
+    ticks: tuple[float, float] = Field(default=(0, 1), description="An axis is labelled v as ticks[0] + ticks[1] v.")
     classes: list[str] = Field(description="The names of the classes; empty if values are signed numbers.")
     field: Array | None = Field(
         default=None,

@@ -97,8 +97,8 @@ class Attack(Example, Strength):
     method: Literal["pgd", "fgsm", "noise"] = setting(
         "pgd", "Attack", "Many small steps, one large step, or random noise as a control.",
         labels={"pgd": "PGD", "fgsm": "FGSM"})
-    target: Literal["any", "0", "1", "2", "3", "4", "5", "6", "7", "8", "9"] = setting(
-        "any", "Target class", "The answer to aim for, by its number.")
+    target: int = setting(
+        -1, "Target class", "The number of the class to aim for; -1 is any wrong one.", ge=-1, le=imaging.LAST_CLASS)
     iterations: int = setting(20, "PGD steps", "The steps that PGD takes.", ge=1, le=100)
     random_start: bool = setting(True, "Random start", "PGD starts from a random point within the budget.")
     # fmt: on
@@ -250,8 +250,8 @@ class Attacks(ImageLab[AttackParams]):
         """The network's answer and its confidence, before and after."""
         (x, y), norm, epsilon = self.chosen(ask), self.params.norm, self.budget(ask.strength)
         objective = attacks.mistaken(self.net, stacks.logits(self.net, x).argmax(dim=1) if y is None else y)
-        if ask.target != "any":
-            objective = attacks.targeted(self.net, torch.tensor([int(ask.target)]))
+        if ask.target >= 0:
+            objective = attacks.targeted(self.net, torch.tensor([ask.target % len(self.classes)]))
         with seeded(self.params.seed, "probe"):
             if ask.method == "pgd":
                 result = attacks.pgd(

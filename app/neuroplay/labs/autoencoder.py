@@ -94,8 +94,8 @@ class Autoencoder(CodeLab[AutoencoderParams]):
         """Unseen inputs, the network's copies, and PCA's."""
         _, x, y = self.inputs(12)
         rows = x, self.draw(self.codes(x, y), y), self.pca.reconstruct(x)
-        words = "Twelve validation pictures, above the network's reconstructions, above those of PCA."
-        return Images(description=words, groups=[tiles("", torch.cat(rows), across=12)])
+        words = "Validation pictures, above the network's reconstructions, above those of PCA."
+        return Images(description=words, groups=[tiles("", torch.cat(rows), across=len(y))])
 
     @view("PCA's map", size=1.2)
     def components(self) -> Plane:

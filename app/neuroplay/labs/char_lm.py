@@ -1,6 +1,7 @@
 """A recurrent network that predicts the next character."""
 
 import math
+import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Annotated, Literal, Self
@@ -10,7 +11,8 @@ import torch.nn.functional as F
 from pydantic import Field, model_validator
 from torch import Tensor
 
-from neuroplay.datasets import texts
+from neuroplay.datasets import texts, uploads
+from neuroplay.errors import Refused
 from neuroplay.kit import diagnoses, training
 from neuroplay.kit.descent import Descent
 from neuroplay.kit.diagnoses import Diagnosis, History
@@ -23,6 +25,7 @@ from neuroplay_models import optimizers, recurrent
 from neuroplay_models.randomness import generator, seeded
 
 MAX_WIDTH, MAX_LAYERS, MAX_PROMPT = 512, 3, 300
+COUNTED = 5_000_000  # characters behind the baselines; more would hardly change them
 CONTEXT, WINDOW = 32, 128  # an evaluation reads CONTEXT characters unscored, and then scores WINDOW
 SAMPLE, TEST_PART, MAX_WINDOWS = 40, 32, 1024  # in windows
 
@@ -64,9 +67,17 @@ class CharParams(HardwareParams):
 
     @model_validator(mode="after")
     def check_work(self) -> Self:
-        inputs = (self.embedding, *self.hidden)
+        inputs, symbols = (self.embedding, *self.hidden), 100
+        if uploads.is_upload(self.dataset):
+            text, least = uploads.summary(self.dataset), self.batch_size * self.sequence + 2 * texts.HELD_OUT
+            if text.rows < least:
+                fix = "Bring more, or lower the batch size or the truncation."
+                raise Refused(
+                    {"dataset": f"The text has {text.rows:,} characters, and one batch needs {least:,}. {fix}"}
+                )
+            symbols = len(text.alphabet)
         weights = sum(4 * width * (width + before) for width, before in zip(self.hidden, inputs, strict=False))
-        training.limit_work(self.steps, (weights + 100 * self.hidden[-1]) * self.batch_size * self.sequence)
+        training.limit_work(self.steps, (weights + symbols * self.hidden[-1]) * self.batch_size * self.sequence)
         return self
 
 
@@ -125,12 +136,10 @@ PRESETS = (
 
 
 @lru_cache(maxsize=3)
-def baselines(dataset: str) -> dict[str, Tensor]:
+def baselines(dataset: str) -> dict[str, recurrent.Ngram]:
     corpus = texts.load(dataset)
     orders = {"bigram": 2, "trigram": 3}
-    return {
-        name: recurrent.ngram_log_probabilities(corpus.train, len(corpus.alphabet), n) for name, n in orders.items()
-    }
+    return {name: recurrent.Ngram(corpus.train[:COUNTED], len(corpus.alphabet), n) for name, n in orders.items()}
 
 
 def windows(text: Tensor, most: int) -> Tensor:
@@ -217,8 +226,7 @@ class CharLm(Lab[CharParams]):
     def score(self, name: str, text: Tensor) -> dict[str, float]:
         scores = {f"{name}_loss": float(self.surprises(text)[-WINDOW:].mean())}
         for model, table in baselines(self.params.dataset).items() if name == "val" else ():
-            grams = text.unfold(0, table.dim(), 1)[-WINDOW:]
-            scores[f"{model}_loss"] = -float(table[grams.unbind(dim=2)].mean())
+            scores[f"{model}_loss"] = -float(table.log_probabilities(text.unfold(0, table.n, 1)[-WINDOW:]).mean())
         return scores
 
     def measure(self) -> dict[str, float]:
@@ -238,7 +246,7 @@ class CharLm(Lab[CharParams]):
 
     def encode(self, prompt: str) -> tuple[Tensor, str]:
         """The prompt after CONTEXT characters of lead-in, as (time, 1), and a note on what had to be left out of it."""
-        alphabet = self.corpus.alphabet
+        alphabet, prompt = self.corpus.alphabet, unicodedata.normalize("NFC", prompt)
         unknown = sorted(set(prompt) - set(alphabet))
         known = [alphabet.index(letter) for letter in prompt if letter in alphabet]
         note = f"Left out, because the text has none: {' '.join(map(visible, unknown))}" if unknown else ""
@@ -267,7 +275,9 @@ class CharLm(Lab[CharParams]):
         """The likeliest characters after the prompt, at this temperature."""
         prompt, _ = self.encode(ask.prompt)
         logits = self.net(prompt, self.net.blank(1))[0][-1, 0].nan_to_num()
-        p, best = recurrent.sampling_distribution(logits, ask.temperature, ask.top_k, ask.top_p).topk(12)
+        p, best = recurrent.sampling_distribution(logits, ask.temperature, ask.top_k, ask.top_p).topk(
+            min(12, len(logits))
+        )
         labels = [visible(letter) for letter in self.corpus.decode(best)]
         words = f"The likeliest next character is {labels[0]}, at {p[0]:.0%}."
         return Bars(description=words, labels=labels, values=p.tolist(), scale="share")
@@ -275,7 +285,7 @@ class CharLm(Lab[CharParams]):
     def passage(self, prompt: str, length: int) -> Tensor:
         """The prompt if it is long enough to be worth colouring, else validation text."""
         text, _ = self.encode(prompt)
-        return text if len(text) > CONTEXT + 12 else self.corpus.val[1000 : 1000 + CONTEXT + length, None].long()
+        return text if len(text) > CONTEXT + 12 else self.corpus.val[:1500][-CONTEXT - length :, None].long()
 
     @view("Surprise")
     def surprise(self, ask: Prompt) -> Tokens:

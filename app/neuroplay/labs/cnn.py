@@ -8,8 +8,9 @@ import torch.nn.functional as F
 from pydantic import model_validator
 from torch import Tensor
 
+from neuroplay.datasets import images
 from neuroplay.errors import Refused
-from neuroplay.kit import diagnoses, imaging, stacks, training
+from neuroplay.kit import diagnoses, imaging, planes, stacks, training
 from neuroplay.kit.descent import Descent
 from neuroplay.kit.diagnoses import Diagnosis, History
 from neuroplay.kit.imaging import Example, ImageLab
@@ -17,7 +18,7 @@ from neuroplay.kit.lab import probe, view
 from neuroplay.kit.params import Input, setting, steps
 from neuroplay.kit.presets import Claim, Preset
 from neuroplay.kit.stacks import Layer, StackParams
-from neuroplay.kit.views import Array, Bars, Heatmap, Images, Table, signed_tiles, tiles
+from neuroplay.kit.views import Bars, Heatmap, Images, Table, signed_tiles, tiles
 from neuroplay_models import cnn, optimizers
 from neuroplay_models.randomness import seeded
 
@@ -74,9 +75,10 @@ class Spot(Example):
 
 class Confusion(Input):
     # fmt: off
-    actual: int | None = setting(None, "Actual", "Only pictures of this class.", widget="stage", ge=0, le=9)
+    actual: int | None = setting(
+        None, "Actual", "Only pictures of this class.", widget="stage", ge=0, le=imaging.LAST_CLASS)
     predicted: int | None = setting(
-        None, "Predicted", "Only pictures taken for this class.", widget="stage", ge=0, le=9)
+        None, "Predicted", "Only pictures taken for this class.", widget="stage", ge=0, le=imaging.LAST_CLASS)
     # fmt: on
 
 
@@ -256,17 +258,7 @@ class Cnn(ImageLab[CnnParams]):
     def confusion(self) -> Heatmap:
         """Validation pictures by class and answer. Click a cell to see them."""
         _, y, log_p = self.verdicts()
-        n = len(self.classes)
-        counts = (n * y + log_p.argmax(dim=1)).bincount(minlength=n * n).view(n, n).float()
-        signs = 2 * torch.eye(n) - 1
-        return Heatmap(
-            description=f"{counts.trace():.0f} of {len(y)} validation pictures are on the diagonal, and so right.",
-            rows=self.classes,
-            columns=self.classes,
-            axes=("actual", "predicted"),
-            values=Array.exact(counts),
-            shades=Array.shades(signs * (counts / counts.sum(dim=1, keepdim=True)).sqrt()),
-        )
+        return planes.confusion(self.classes, y, log_p.argmax(dim=1))
 
     @view("Worst mistakes", "more", 1.3)
     def mistakes(self, cell: Confusion) -> Images:
@@ -281,6 +273,7 @@ class Cnn(ImageLab[CnnParams]):
             order = order[answers[order] != y[order]]
         for name, values, wanted in (("actual", y, cell.actual), ("answered", answers, cell.predicted)):
             if wanted is not None:
+                wanted %= len(self.classes)
                 order = order[values[order] == wanted]
                 label = f"{label.removesuffix('The worst of all')} {name} {self.classes[wanted]}".strip()
         shown = order[:24].tolist()
@@ -305,7 +298,11 @@ class Cnn(ImageLab[CnnParams]):
             message = f"It has memorised its pictures: {train:.0%} of them are right, but only {val:.0%} of new ones."
             yield Diagnosis("memorised", message, fix)
         else:
-            yield diagnoses.guessing(history, 10) or diagnoses.unstable(history) or diagnoses.overfitting(history, fix)
+            yield (
+                diagnoses.guessing(history, len(images.facts(params.dataset).classes))
+                or diagnoses.unstable(history)
+                or diagnoses.overfitting(history, fix)
+            )
 
     @classmethod
     def explain_divergence(cls, params: CnnParams) -> Diagnosis:

@@ -9,11 +9,13 @@ import torch
 from pydantic import Field, model_validator
 from torch import Tensor
 
+from neuroplay.datasets import plane, uploads
 from neuroplay.errors import Refused
 from neuroplay.kit import diagnoses, games, planes, training
 from neuroplay.kit.diagnoses import Diagnosis, History
 from neuroplay.kit.games import GameParams
 from neuroplay.kit.lab import Lab, Metric, action, probe, view
+from neuroplay.kit.pairs import PairParams
 from neuroplay.kit.params import Input, setting, steps
 from neuroplay.kit.presets import Claim, Preset
 from neuroplay.kit.tape import program
@@ -26,16 +28,17 @@ from neuroplay_models.randomness import Noise, generator
 POOL, MEASURED, SHOWN, CELLS = 8000, 2000, 300, 20
 CLASSES = ["fake", "real"]
 
-Dataset = Literal["ring", "grid", "pair", "moons", "spiral", "painted"]
+DATASETS = (*MIXTURES, "moons", "spiral", "painted")
+Dataset = Annotated[str, uploads.or_upload(DATASETS, "table")]
 Width = Annotated[int, Field(ge=1, le=128)]
 Coordinate = Annotated[float, Field(ge=-EXTENT, le=EXTENT)]
 
 
-class GanParams(GameParams):
+class GanParams(GameParams, PairParams):
     # fmt: off
     dataset: Dataset = setting(
         "ring", "Real data", "The distribution to imitate.",
-        group="Data", main=True, clears=["points"], labels={"painted": "Paint your own"})
+        group="Data", main=True, clears=["points", "x_column", "y_column"], labels={"painted": "Paint your own"})
     points: tuple[tuple[Coordinate, Coordinate], ...] = setting(
         (), "Painted points", "For the dataset `painted`: each [x, y] is the centre of a small cloud of real data.",
         group="Data", live=True, widget="stage", when={"dataset": ["painted"]}, max_length=1000)
@@ -71,6 +74,7 @@ class GanParams(GameParams):
         size = mlp.count_parameters([self.latent, *self.hidden, 2]) + 3 * mlp.count_parameters(
             [2, *self.discriminator_hidden, 1]
         )
+        self.check_pair(self.dataset, None)
         training.limit_work(self.steps, size * self.batch_size * (1 + self.generator_turns + self.discriminator_turns))
         return self
 
@@ -182,7 +186,10 @@ class Gan(Lab[GanParams]):
         self.taped = params.engine == "tape"
         self.activation, self.game = mlp.ACTIVATIONS[params.activation], gan.GAMES[params.loss]
         self.fixed = self.latents(torch.rand(MEASURED, params.latent, generator=generator(params.seed, "fixed")))
-        self.real = real_points(params.dataset, params.points, POOL, params.seed)
+        if params.dataset in DATASETS:
+            self.axes, self.real = ("x", "y"), real_points(params.dataset, params.points, POOL, params.seed)
+        else:
+            self.axes, self.real = plane.pool_of(params.dataset, params.x_column, params.y_column, POOL)
         self.prepare()
 
     def edit(self, params: GanParams) -> None:
@@ -327,6 +334,7 @@ class Gan(Lab[GanParams]):
         return Plane(
             description=f"Points over the discriminator's map:{words.rstrip(';') or ' no real points yet'}.",
             extent=EXTENT,
+            axes=self.axes,
             classes=CLASSES,
             field=Array.shades(field, max(0.1, float(field.abs().max()))),
             points=[
@@ -393,7 +401,7 @@ class Gan(Lab[GanParams]):
             points = Points(label=dataset, xy=Array.exact(xy), values=Array.exact(torch.ones(len(xy))))
             return Plane(description=dataset, extent=EXTENT, classes=CLASSES, points=[points])
 
-        return {"dataset": {name: picture(name) for name in (*MIXTURES, "moons", "spiral", "painted")}}
+        return {"dataset": {name: picture(name) for name in DATASETS}}
 
     @classmethod
     def diagnose(cls, params: GanParams, history: History) -> Iterator[Diagnosis | None]:

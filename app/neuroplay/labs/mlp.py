@@ -1,49 +1,46 @@
 """The multilayer perceptron on points in the plane."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import torch
 from pydantic import Field, model_validator
 from torch import Tensor
 
-from neuroplay.datasets import plane
+from neuroplay.datasets import plane, uploads
 from neuroplay.errors import Refused
-from neuroplay.kit import diagnoses, planes, training
+from neuroplay.kit import diagnoses, pairs, planes, training
 from neuroplay.kit.diagnoses import Diagnosis, History
 from neuroplay.kit.lab import Lab, Metric, action, probe, view
-from neuroplay.kit.params import Input, Params, setting, steps
+from neuroplay.kit.pairs import UPLOAD, PairParams
+from neuroplay.kit.params import Input, setting, steps
+from neuroplay.kit.perceptron import MAX_LAYERS, MAX_WIDTH, Perceptron, PerceptronParams
 from neuroplay.kit.presets import Claim, Preset
 from neuroplay.kit.tape import program
-from neuroplay.kit.tape.program import Feed, Program
+from neuroplay.kit.tape.program import Program
 from neuroplay.kit.views import Array, Bars, Graph, GraphLayer, Node, Plane
-from neuroplay_models import mlp, optimizers
+from neuroplay_models import mlp
 from neuroplay_models.plane_data import EXTENT, FEATURES, features
-from neuroplay_models.randomness import Batches, Noise, generator
 
-MAX_LAYERS, MAX_WIDTH, MAX_CLASSES, MAX_PAINTED = 8, 64, 6, 1000
+MAX_CLASSES, MAX_PAINTED = 6, 1000
 
-Dataset = Literal[
-    "circle", "xor", "gauss", "spiral", "moons", "checkerboard", "plane", "bumps",
-    "blobs", "rings", "pinwheel", "painted",
-]  # fmt: skip
 Feature = Literal["x", "y", "x2", "y2", "xy", "sin-x", "sin-y"]
-Activation = Literal["tanh", "relu", "sigmoid", "linear", "leaky-relu", "gelu", "sine"]
-Width = Annotated[int, Field(ge=1, le=MAX_WIDTH)]
 Coordinate = Annotated[float, Field(ge=-EXTENT, le=EXTENT)]
 Label = Annotated[int, Field(ge=0, le=MAX_CLASSES - 1)]
 
 FEATURE_LABELS = {"x": "x", "y": "y", "x2": "x²", "y2": "y²", "xy": "xy", "sin-x": "sin x", "sin-y": "sin y"}
 GENERATED = {"dataset": [name for name, kind in plane.KINDS.items() if kind.source]}
-CLASSIFIED = {"dataset": [name for name, kind in plane.KINDS.items() if kind.classes != plane.REGRESSION]}
+CLASSIFIED = {"dataset": [name for name, kind in plane.KINDS.items() if kind.classes != plane.REGRESSION] + [UPLOAD]}
 MULTICLASS = {"dataset": [name for name, kind in plane.KINDS.items() if kind.classes is None]}
 
 
-class MlpParams(Params):
+class MlpParams(PerceptronParams, PairParams):
     # fmt: off
-    dataset: Dataset = setting(
+    dataset: Annotated[str, uploads.or_upload(list(plane.KINDS), "table")] = setting(
         "spiral", "Dataset", "The problem to learn. `plane` and `bumps` ask for a number, the rest for a class.",
-        group="Data", main=True, clears=["points"], labels={"xor": "XOR", "painted": "Paint your own"})
+        group="Data", main=True, clears=["points", "x_column", "y_column", "target"],
+        labels={"xor": "XOR", "painted": "Paint your own"})
     classes: int = setting(
         3, "Classes", "The number of classes, for the datasets that let you choose.",
         group="Data", main=True, when=MULTICLASS, clears=["points"], ge=2, le=MAX_CLASSES)
@@ -55,7 +52,8 @@ class MlpParams(Params):
         group="Data", when=GENERATED, log_from=20, ge=20, le=5000)
     train_share: float = setting(
         0.5, "Training share", "The share of the points that trains the network; the rest validate it.",
-        group="Data", when=GENERATED, ge=0.1, le=0.9)
+        group="Data", when={"dataset": [*GENERATED["dataset"], UPLOAD]}, ge=0.1, le=0.9)
+    target: str = pairs.column("Target", "The column to predict, of up to six classes or of numbers.")
     points: tuple[tuple[Coordinate, Coordinate, Label], ...] = setting(
         (), "Painted points", "Your own points as [x, y, class], added to the training set. "
         "With the dataset `painted`, every fifth is held out for validation.",
@@ -64,47 +62,17 @@ class MlpParams(Params):
     features: tuple[Feature, ...] = setting(
         ("x", "y"), "Inputs", "What the network is told about a point.",
         group="Model", labels=FEATURE_LABELS, min_length=1, max_length=len(FEATURES))
-    hidden: tuple[Width, ...] = setting(
-        (8, 8, 8), "Hidden layers", "The number of neurons in each hidden layer.",
-        group="Model", max_length=MAX_LAYERS)
-    activation: Activation = setting(
-        "tanh", "Activation", "The function that each hidden neuron applies to its weighted sum.",
-        group="Model", main=True, labels={"relu": "ReLU", "leaky-relu": "Leaky ReLU", "gelu": "GELU"})
-    init: Literal["zero", "small", "xavier", "he"] = setting(
-        "xavier", "Initialisation", "How widely the first weights are spread.", group="Model")
     loss: Literal["cross-entropy", "mse"] = setting(
         "cross-entropy", "Loss", "What a classifier minimises. Regression always uses squared error.",
         group="Model", when=CLASSIFIED, labels={"cross-entropy": "Cross-entropy", "mse": "Squared error"})
 
-    optimizer: training.Optimizer = training.optimizer("adam", main=True)
-    learning_rate: float = training.learning_rate(0.01)
-    batch_size: int = training.batch_size(64, most=1024, main=True)
-    momentum: float = setting(
-        0.9, "Momentum", "The share of the last update that is carried into the next.",
-        group="Training", live=True, when={"optimizer": ["momentum", "nesterov"]}, ge=0, le=0.999)
-    schedule: training.Schedule = training.schedule("constant")
-    clip: float = setting(
-        0.0, "Gradient clipping", "The greatest length of the gradient; 0 is no limit.",
-        group="Training", live=True, log_from=1e-3, ge=0, le=100)
     steps: int = steps(3000)
-    engine: program.Engine = program.engine()
-
-    l2: float = setting(
-        0.0, "L2 penalty", "Adds λ/2 times the sum of squared weights to the loss, which keeps weights small.",
-        group="Regularisation", main=True, live=True, log_from=1e-5, ge=0, le=10)
-    l1: float = setting(
-        0.0, "L1 penalty", "Adds λ times the sum of absolute weights to the loss, which drives many to zero.",
-        group="Regularisation", live=True, log_from=1e-5, ge=0, le=10)
-    dropout: float = setting(
-        0.0, "Dropout", "The chance that a hidden neuron is silenced for a training example.",
-        group="Regularisation", live=True, ge=0, le=0.9)
-    weight_decay: float = setting(
-        0.01, "Weight decay", "AdamW shrinks every parameter by this times the learning rate at each step.",
-        group="Regularisation", live=True, when={"optimizer": ["adamw"]}, log_from=1e-4, ge=0, le=10)
     # fmt: on
 
     @property
     def class_count(self) -> int:
+        if self.dataset not in plane.KINDS:
+            return len(plane.classes_of(self.dataset, self.target, MAX_CLASSES))
         fixed = plane.KINDS[self.dataset].classes
         return self.classes if fixed is None else fixed
 
@@ -119,6 +87,7 @@ class MlpParams(Params):
         labels = max(2, self.class_count)
         if any(label >= labels for _, _, label in self.points):
             raise Refused({"points": f"With this dataset a point's class runs from 0 to {labels - 1}."})
+        self.check_pair(self.dataset, self.target)
         training.limit_work(self.steps, mlp.count_parameters(self.widths) * self.batch_size)
         return self
 
@@ -220,17 +189,19 @@ class Mlp(Lab[MlpParams]):
 
     def __init__(self, params: MlpParams) -> None:
         super().__init__(params)
-        self.widths, self.classes = params.widths, params.class_count
-        self.activation = mlp.ACTIVATIONS[params.activation]
-        classifier = mlp.class_squared_error if params.loss == "mse" else mlp.cross_entropy
-        self.loss = classifier if self.classes else mlp.squared_error
-        self.theta = mlp.initialize(self.widths, params.init, generator(params.seed, "weights"))
-        self.memory = optimizers.Memory(torch.zeros_like(self.theta), torch.zeros_like(self.theta))
-        self.seen = torch.tensor(0)  # training examples so far
-        self.taped = params.engine == "tape"
-        self.generated = self.generate(params.samples, "data")
-        self.divide()
-        self.prepare()
+        p, self.classes, self.axes = params, params.class_count, ("x", "y")
+        classifier = mlp.class_squared_error if p.loss == "mse" else mlp.cross_entropy
+        self.net = Perceptron(p, p.widths, classifier if self.classes else mlp.squared_error)
+        if p.dataset in plane.KINDS:
+            self.class_names = planes.CLASS_NAMES[: self.classes]
+            whole, cut = self.generate(p.samples, "data"), round(p.train_share * p.samples)
+            self.given = [whole.take(slice(cut)), whole.take(slice(cut, None))]
+        else:
+            self.class_names = plane.classes_of(p.dataset, p.target, MAX_CLASSES)
+            self.axes, self.given = plane.from_table(
+                p.dataset, p.x_column, p.y_column, p.target, self.classes, p.train_share, p.seed
+            )
+        self.edit(params)
 
     def generate(self, count: int, stream: str) -> plane.Split:
         p = self.params
@@ -240,90 +211,37 @@ class Mlp(Lab[MlpParams]):
         y = torch.eye(self.classes)[split.target] if self.classes > 2 else split.target.float()[:, None]
         return Examples(split, features(split.points, self.params.features), y)
 
-    def divide(self) -> None:
-        own = plane.painted(self.params.points, self.classes)
-        self.train, self.val = map(self.encode, plane.divide(self.generated, own, self.params.train_share))
-        self.batches = Batches(self.params.seed, len(self.train.x))
-
     def edit(self, params: MlpParams) -> None:
-        repainted, before = params.points != self.params.points, self.batches.count
         super().edit(params)
-        if repainted:
-            self.divide()
-            self.seen = self.seen * self.batches.count // max(1, before)  # stay at the same epoch
-        self.prepare()
-
-    def prepare(self) -> None:
-        """Bind the step and the measurement to the present params."""
-        p = self.params
-        self.size = min(p.batch_size, self.batches.count)
-        self.noise = Noise(p.seed, "dropout", self.size * sum(p.hidden)) if p.dropout and p.hidden else None
-        model = (*self.widths, self.classes, p.activation, p.loss) if self.taped else None
-        key = model and (model, p.optimizer, self.size, bool(self.noise), bool(p.l1 or p.l2), bool(p.clip))
-        knobs = torch.tensor([p.l1, p.l2, p.dropout, p.clip, p.momentum, p.weight_decay])
-        self.step, self.feed = Program(self.update, key, [self.theta, *self.memory], [knobs]), Feed(self.rows, p.steps)
-        self.readings = torch.zeros(7)
-        val = self.val if len(self.val.x) else self.train
-        self.gauge = Program(self.read, model, [self.readings], [self.theta, *self.train[1:], *val[1:]])
+        self.train, self.val = map(
+            self.encode, plane.with_painted(self.given[0], self.given[1], plane.painted(params.points, self.classes))
+        )
+        self.net.bind(params, len(self.train.x), partial(torch.index_select, torch.cat(self.train[1:], dim=1), 0))
+        self.readings, val = torch.zeros(7), self.val if len(self.val.x) else self.train
+        self.gauge = Program(self.read, self.net.key, [self.readings], [self.net.theta, *self.train[1:], *val[1:]])
 
     def state(self) -> dict[str, Tensor]:
-        return {"theta": self.theta, "m": self.memory.m, "v": self.memory.v, "seen": self.seen}
+        return self.net.state()
 
     def epoch(self) -> float:
-        return int(self.seen) / max(1, self.batches.count)
-
-    def gradient(self, theta: Tensor, x: Tensor, y: Tensor, masks: Sequence[Tensor] = (), *penalties: Tensor) -> Tensor:
-        """The gradient of the loss on a batch with respect to θ, by backpropagation."""
-        theta = theta.detach().requires_grad_()
-        layers = mlp.unpack(theta, self.widths)
-        loss = self.loss(mlp.forward(layers, x, self.activation, masks)[-1], y)
-        return torch.autograd.grad(loss + mlp.penalty(layers, *penalties) if penalties else loss, theta)[0]
-
-    def update(self, row: Tensor, theta: Tensor, m: Tensor, v: Tensor, knobs: Tensor) -> list[Tensor]:
-        """One step. `row` holds its rate, its number, its batch and its noise."""
-        p, (l1, l2, dropout, clip, momentum, weight_decay) = self.params, knobs
-        x, y, *noise = (
-            row[2:].view(self.size, -1).tensor_split([self.widths[0], self.widths[0] + self.widths[-1]], dim=1)
-        )
-        masks = mlp.dropout_masks(noise[0], dropout, p.hidden) if self.noise else ()
-        g = self.gradient(theta, x, y, masks, *((l1, l2) if p.l1 or p.l2 else ()))
-        rates = optimizers.Rates(row[0], row[1], momentum, weight_decay)
-        theta, memory = optimizers.RULES[p.optimizer](
-            theta, optimizers.clip(g, clip) if p.clip else g, optimizers.Memory(m, v), rates
-        )
-        return [theta, *memory]
-
-    def rows(self, steps: range) -> Tensor:
-        p, batches = self.params, self.batches.take(int(self.seen), self.size, len(steps))
-        examples = torch.cat(self.train[1:], dim=1).index_select(0, batches)
-        if self.noise:
-            examples = torch.cat([examples, self.noise.at(steps).reshape(len(examples), -1)], dim=1)
-        rates = p.learning_rate * optimizers.factors(p.schedule, steps, p.steps)
-        return torch.cat(
-            [rates[:, None], torch.arange(steps.start, steps.stop)[:, None] + 1, examples.view(len(steps), -1)], dim=1
-        )
+        return self.net.epoch()
 
     def advance(self, steps: range) -> None:
-        for rows in self.feed.pieces(steps):
-            self.step.run(rows)
-            self.seen += self.size * len(rows)
-
-    def values(self, x: Tensor) -> list[Tensor]:
-        return mlp.forward(mlp.unpack(self.theta, self.widths), x, self.activation)
+        self.net.advance(steps)
 
     def predict(self, points: Tensor) -> Tensor:
         """A probability for each class, or the one predicted number."""
-        z = self.values(features(points, self.params.features))[-1]
+        z = self.net.values(features(points, self.params.features))[-1]
         return mlp.probabilities(z, self.params.loss) if self.classes else z
 
     def read(self, _: Tensor, old: Tensor, theta: Tensor, *data: Tensor) -> list[Tensor]:
         """The loss and the right answers on each split, the hidden neurons that vary, and two gradient sizes."""
-        layers, readings = mlp.unpack(theta, self.widths), []
+        layers, readings = mlp.unpack(theta, self.net.widths), []
         for x, y in (data[2:], data[:2]):
-            _, *hidden, z = mlp.forward(layers, x, self.activation)
-            readings += [self.loss(z, y), mlp.correct(z, y)]
+            _, *hidden, z = mlp.forward(layers, x, self.net.activation)
+            readings += [self.net.loss(z, y), mlp.correct(z, y)]
         varying = sum(((h.amax(dim=0) > h.amin(dim=0)).float().sum() for h in hidden), torch.zeros(()))
-        slopes = mlp.unpack(self.gradient(theta, x, y), self.widths)
+        slopes = mlp.unpack(self.net.gradient(theta, x, y), self.net.widths)
         return [torch.stack([*readings, varying, *(slopes[i].weight.square().mean().sqrt() for i in (0, -1))])]
 
     def scores(self, name: str, count: int, loss: float, right: float) -> dict[str, float]:
@@ -331,28 +249,29 @@ class Mlp(Lab[MlpParams]):
         return {f"{name}_loss": loss, **accuracy} if count else {}
 
     def measure(self) -> dict[str, float]:
-        if not self.batches.count:
+        if not self.net.count:
             return {}
-        self.gauge.run(eagerly=not self.seen)  # the untrained picture never waits for the tape
+        self.gauge.run(eagerly=not self.net.seen)  # the untrained picture never waits for the tape
         *splits, varying, first, last = self.readings.tolist()
-        scores = self.scores("train", self.batches.count, *splits[2:]) | self.scores(
+        scores = self.scores("train", self.net.count, *splits[2:]) | self.scores(
             "val", self.val.x.shape[0], *splits[:2]
         )
-        if self.params.hidden and self.batches.count > 1:
+        if self.params.hidden and self.net.count > 1:
             scores["idle_neurons"] = 1 - varying / sum(self.params.hidden)
             scores |= {"gradient_ratio": first / last} if last else {}
         return scores
 
     def judge(self, name: str, examples: Examples) -> dict[str, float]:
-        z = self.values(examples.x)[-1]
+        z = self.net.values(examples.x)[-1]
         return (
-            self.scores(name, len(z), float(self.loss(z, examples.y)), float(mlp.correct(z, examples.y)))
+            self.scores(name, len(z), float(self.net.loss(z, examples.y)), float(mlp.correct(z, examples.y)))
             if len(z)
             else {}
         )
 
     def test(self, part: int) -> dict[str, float]:
-        return self.judge("test", self.encode(self.generate(plane.TEST_COUNT, "test")))
+        unseen = self.given[2] if self.given[2:] else self.generate(plane.TEST_COUNT, "test")
+        return self.judge("test", self.encode(unseen))
 
     @view("Network", "stage", 1.25, layers="hidden", inputs="features", weights="set-weight")
     def network(self) -> Graph:
@@ -375,8 +294,8 @@ class Mlp(Lab[MlpParams]):
         def numbered(names: Sequence[str]) -> list[Node]:
             return [Node(id=str(i), label=name) for i, name in enumerate(names)]
 
-        *layers, last = mlp.unpack(self.theta, self.widths)
-        *hidden, z = self.values(features(grid, p.features))[1:]
+        *layers, last = self.net.layers()
+        *hidden, z = self.net.values(features(grid, p.features))[1:]
         inputs = [Node(id=name, label=FEATURE_LABELS[name], on=name in p.features) for name in FEATURES]
         columns = [column("Inputs", inputs, features(grid, list(FEATURES)), None)]
         for i, (layer, values) in enumerate(zip(layers, hidden, strict=True), start=1):
@@ -385,20 +304,16 @@ class Mlp(Lab[MlpParams]):
         outputs = numbered(self.class_names if self.classes > 2 else ["output"])
         columns.append(column("Output", outputs, z, last))
         return Graph(
-            description=f"A network of widths {self.widths} with {len(self.theta):,} weights and biases; "
-            f"the largest in size is {float(self.theta.abs().max()):.3g}.",
+            description=f"A network of widths {self.net.widths} with {len(self.net.theta):,} weights and biases; "
+            f"the largest in size is {float(self.net.theta.abs().max()):.3g}.",
             layers=columns,
-            parameters=len(self.theta),
+            parameters=len(self.net.theta),
         )
-
-    @property
-    def class_names(self) -> list[str]:
-        return planes.CLASS_NAMES[: self.classes]
 
     @view("Prediction", "beside", paint="points", point="point")
     def output(self) -> Plane:
         """Dots are data; behind them is the network's answer."""
-        side = 128 if len(self.theta) < 400 else 96 if len(self.theta) < 3000 else 64
+        side = 128 if len(self.net.theta) < 400 else 96 if len(self.net.theta) < 3000 else 64
         field = self.predict(planes.pixels(side, EXTENT))
         if self.classes == 2:
             field = field[:, 1:] - field[:, :1]
@@ -407,6 +322,7 @@ class Mlp(Lab[MlpParams]):
             description=f"The network's answer over the plane, with {len(self.train.x)} training points."
             + "".join(f" The {name.replace('_', ' ')} is {value:.3g}." for name, value in scores),
             extent=EXTENT,
+            axes=self.axes,
             classes=self.class_names,
             field=Array.shades(field.T.reshape(-1, side, side)),
             points=[planes.scatter("Training", self.train.split), planes.scatter("Validation", self.val.split, True)],
@@ -418,7 +334,7 @@ class Mlp(Lab[MlpParams]):
         layer = max(0, len(self.params.hidden) - depth.back)
         grid, shown = planes.grid_lines(13, 49, EXTENT), self.train.split.take(slice(400))
         points = torch.cat([grid.view(-1, 2), shown.points])
-        flat = planes.flatten(self.values(features(points, self.params.features))[layer], like=points)
+        flat = planes.flatten(self.net.values(features(points, self.params.features))[layer], like=points)
         flat = flat / flat.abs().max().clamp(min=1e-12)
         lines, moved = flat.split_with_sizes([len(points) - len(shown.points), len(shown.points)])
         return Plane(
@@ -434,8 +350,8 @@ class Mlp(Lab[MlpParams]):
     def gradients(self) -> Bars:
         """How strongly the loss pulls on each layer's weights (root mean square)."""
         labels = [*(f"Layer {i + 1}" for i in range(len(self.params.hidden))), "Output"]
-        g = self.gradient(self.theta, *self.train[1:]) if self.batches.count else torch.zeros_like(self.theta)
-        sizes = [float(weight.square().mean().sqrt()) for weight, _ in mlp.unpack(g.double(), self.widths)]
+        g = self.net.gradient(self.net.theta, *self.train[1:]) if self.net.count else torch.zeros_like(self.net.theta)
+        sizes = [float(weight.square().mean().sqrt()) for weight, _ in mlp.unpack(g.double(), self.net.widths)]
         words = ", ".join(f"{label.lower()} {size:.2g}" for label, size in zip(labels, sizes, strict=True))
         return Bars(description=f"Gradient sizes: {words}.", labels=labels, values=sizes, scale="log")
 
@@ -455,7 +371,7 @@ class Mlp(Lab[MlpParams]):
     @action("Set a weight")
     def set_weight(self, change: Weight) -> None:
         """Overwrite one weight or bias. Training goes on from there."""
-        layers = mlp.unpack(self.theta, self.widths)
+        layers = self.net.layers()
         if change.layer >= len(layers):
             raise Refused({"layer": f"This network's layers run from 0 to {len(layers) - 1}."})
         weight, bias = layers[change.layer]
@@ -512,6 +428,4 @@ class Mlp(Lab[MlpParams]):
 
     @classmethod
     def explain_divergence(cls, params: MlpParams) -> Diagnosis:
-        if params.optimizer == "adamw":
-            return diagnoses.divergence(params.learning_rate, {"weight decay": params.weight_decay})
-        return diagnoses.divergence(params.learning_rate, {"L2 penalty": params.l2 * (params.optimizer == "sgd")})
+        return params.explain_divergence()

@@ -108,8 +108,8 @@ class Vae(CodeLab[VaeParams]):
     def reconstructions(self) -> Images:
         """Unseen pictures, and what the decoder makes of their codes."""
         x, y = self.val.batch(slice(8))
-        groups = [tiles("", x, across=8), tiles("", self.draw(self.codes(x, y), y), across=8)]
-        return Images(description="Eight validation pictures above their reconstructions.", groups=groups)
+        groups = [tiles("", x, across=len(y)), tiles("", self.draw(self.codes(x, y), y), across=len(y))]
+        return Images(description="Validation pictures above their reconstructions.", groups=groups)
 
     @view("Samples", size=1.1)
     def prior(self, ask: Label) -> Images:

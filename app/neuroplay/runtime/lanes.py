@@ -23,7 +23,7 @@ class LaneLost(Exception):
         self.during = during
 
 
-def _follow_parent() -> None:
+def follow_parent() -> None:
     """Leave Ctrl-C to the server, and exit when the server does, however it goes."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     parent = multiprocessing.parent_process()
@@ -57,7 +57,7 @@ class Lane:
 
     def __init__(self) -> None:
         context = multiprocessing.get_context("spawn")
-        self.pool = ProcessPoolExecutor(1, mp_context=context, initializer=_follow_parent)
+        self.pool = ProcessPoolExecutor(1, mp_context=context, initializer=follow_parent)
         others = multiprocessing.active_children()
         self.prepared = self.pool.submit(_prepare)  # the first submission starts the process
         self.processes = [child for child in multiprocessing.active_children() if child not in others]

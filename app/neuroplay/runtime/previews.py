@@ -36,6 +36,7 @@ class Previews:
         """Train flat out, to the end or for MAX_SECONDS, and draw the views."""
         if params.get("source"):
             raise Refused({"source": "A preview cannot start from another run."})
+        await self.runs.library.require(workspace, params.get("dataset"))
         run = new_run(self.runs.lab(lab), preset, params, workspace, paused=False)
         key = workspace, channel or run.record.id
         for name, values in views.items():

@@ -19,6 +19,7 @@ from neuroplay.labs import Catalogue
 from neuroplay.runtime import store
 from neuroplay.runtime.database import Database
 from neuroplay.runtime.dispatcher import Dispatcher
+from neuroplay.runtime.library import Library
 from neuroplay.runtime.live import FRAME_SECONDS, LiveRun, Question
 from neuroplay.runtime.records import ACTIVE, Change, Record
 from neuroplay.runtime.run import Run
@@ -56,6 +57,7 @@ class Runs:
         # A run stays in memory while the dispatcher, a request or `recent` holds it, and never twice.
         self.loaded: WeakValueDictionary[str, LiveRun] = WeakValueDictionary()
         self.recent: deque[LiveRun] = deque(maxlen=16)
+        self.library = Library(database)
         self.cover_lock = asyncio.Lock()
 
     async def resume_interrupted(self) -> None:
@@ -80,6 +82,7 @@ class Runs:
     async def create(
         self, workspace: str, lab: str, preset: str | None, params: Mapping[str, Any], paused: bool, **more: Any
     ) -> LiveRun:
+        await self.library.require(workspace, params.get("dataset"))
         inherited, origin = await self.inheritance(self.lab(lab), workspace, params.get("source"))
         run = new_run(self.lab(lab), preset, {**params, **inherited}, workspace, paused, **more)
         run.origin = origin

@@ -70,4 +70,15 @@ blobs = sa.Table(
     "blobs", metadata, sa.Column("hash", sa.String, primary_key=True), sa.Column("data", sa.LargeBinary, nullable=False)
 )
 
+# A deleted dataset keeps its row and its folder for as long as a run uses it.
+datasets = sa.Table(
+    "datasets",
+    metadata,
+    sa.Column("id", sa.String, primary_key=True),
+    sa.Column("workspace", sa.String, nullable=False),
+    sa.Column("name", sa.String, nullable=False),
+    sa.Column("created", sa.String, nullable=False),
+    sa.Column("deleted", sa.Boolean, nullable=False),
+)
+
 spent_codes = sa.Table("spent_codes", metadata, sa.Column("nonce", sa.String, primary_key=True))

@@ -22,7 +22,17 @@ from neuroplay.runtime.lanes import Lane
 from neuroplay.runtime.previews import Previews
 from neuroplay.runtime.runs import Runs
 from neuroplay.settings import Settings
-from neuroplay.web import download_routes, lab_routes, openapi, pages, preview_routes, problems, run_routes, stream
+from neuroplay.web import (
+    dataset_routes,
+    download_routes,
+    lab_routes,
+    openapi,
+    pages,
+    preview_routes,
+    problems,
+    run_routes,
+    stream,
+)
 from neuroplay.web.assets import STATIC
 from neuroplay.web.context import Runtime
 from neuroplay.web.guard import Guard
@@ -47,6 +57,7 @@ async def keep_pruning(runs: Runs) -> None:
     while True:
         try:
             await runs.prune(OWNER)
+            await runs.library.sweep()
         except Unavailable as trouble:
             log.error("The history could not be pruned. %s", trouble)
         await asyncio.sleep(PRUNE_SECONDS)
@@ -60,6 +71,7 @@ def create_app(settings: Settings, keys: Keys, first: Lane) -> FastAPI:
     @contextlib.asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         dispatcher.start(first, settings.worker_count)
+        await runs.library.sweep(at_start=True)
         await runs.resume_interrupted()
         dispatcher.spawn(keep_pruning(runs))
         yield
@@ -80,7 +92,7 @@ def create_app(settings: Settings, keys: Keys, first: Lane) -> FastAPI:
     app.state.transfers, app.state.previews = {}, Previews(runs)
     app.openapi = cache(partial(openapi.complete, app, runs.labs))  # type: ignore[method-assign]
     app.get("/healthz", tags=["Server"], responses=problems.documented(403, 503))(health)
-    for module in (lab_routes, run_routes, preview_routes, download_routes, stream, pages):
+    for module in (lab_routes, run_routes, dataset_routes, preview_routes, download_routes, stream, pages):
         app.include_router(module.router)
     for suffix in (".js", ".mjs"):  # Windows's registry may call these text/plain, which browsers will not run
         mimetypes.add_type("text/javascript", suffix)

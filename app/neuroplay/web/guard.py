@@ -11,6 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from neuroplay.datasets.reading.summary import MAX_BYTES
 from neuroplay.keys import Keys
 from neuroplay.settings import Settings
 from neuroplay.web import problems
@@ -20,7 +21,7 @@ from neuroplay.web.limits import MAX_BODY_BYTES
 # Everything under /api needs a key, but for the catalogue. Pages hold no user's data: they ask the API for it.
 NEEDS_KEY = re.compile(r"/api/(?!labs(/|$))")
 HOST = re.compile(r"(?:\[(?P<bracketed>[0-9a-f:.]+)\]|(?P<plain>[a-z0-9._-]+))(?::\d{1,5})?")
-TOO_LARGE = f"The body is larger than the limit of {MAX_BODY_BYTES:,} bytes."
+TAKES_FILE = re.compile(r"/api/(datasets|runs/[^/]+/predictions)")
 
 
 class Guard:
@@ -47,14 +48,15 @@ class Guard:
         if f"{path}/".startswith(f"{self.prefix}/"):
             path = path.removeprefix(self.prefix) or "/"
         scope["root_path"], scope["path"] = self.prefix, self.prefix + path
-        received = 0
+        received, limit = 0, MAX_BYTES + MAX_BODY_BYTES if TAKES_FILE.fullmatch(path) else MAX_BODY_BYTES
+        too_large = HTTPException(413, f"The body is larger than the limit of {limit:,} bytes.")
 
         async def receive_within_limit() -> Message:
             nonlocal received
             message = await receive()
             received += len(message.get("body", b""))
-            if received > MAX_BODY_BYTES:
-                raise HTTPException(413, TOO_LARGE)
+            if received > limit:
+                raise too_large
             return message
 
         async def send_with_headers(message: Message) -> None:
@@ -65,7 +67,9 @@ class Guard:
             await send(message)
 
         try:
-            self.check(HTTPConnection(scope), path)
+            self.check(connection := HTTPConnection(scope), path)
+            if int(connection.headers.get("content-length", 0)) > limit:
+                raise too_large
         except HTTPException as refusal:
             answer = problems.respond(problems.details(refusal.status_code, refusal.detail), refusal.headers)
             return await answer(scope, receive, send_with_headers)
@@ -83,8 +87,6 @@ class Guard:
         if connection.state.workspace is None and NEEDS_KEY.match(path):
             fix = "Send `Authorization: Bearer KEY` with the key that `neuroplay token` prints."
             raise HTTPException(401, f"A valid key is needed. {fix}", {"www-authenticate": "Bearer"})
-        if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
-            raise HTTPException(413, TOO_LARGE)
 
     def is_ours(self, host: str) -> bool:
         """DNS rebinding needs a name that an attacker controls, so any bare address is safe."""

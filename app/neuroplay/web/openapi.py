@@ -6,6 +6,7 @@ from fastapi import FastAPI
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
+from neuroplay.datasets.reading.summary import Options
 from neuroplay.labs import Catalogue
 from neuroplay.web.guard import NEEDS_KEY
 from neuroplay.web.problems import Problem
@@ -24,7 +25,7 @@ message with `{"type": "ack", "view": "output"}`.
 def complete(app: FastAPI, labs: Catalogue) -> dict[str, Any]:
     document = FastAPI.openapi(app)
     components = document["components"]
-    models: list[type[BaseModel]] = [Problem, *(lab.params_model for lab in labs.values())]
+    models: list[type[BaseModel]] = [Problem, Options, *(lab.params_model for lab in labs.values())]
     _, extra = models_json_schema([(m, "validation") for m in models], ref_template="#/components/schemas/{model}")
     components["schemas"] |= extra["$defs"]
     components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}

@@ -10,12 +10,13 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
-from neuroplay.errors import NotDownloaded, NotFound, OverQuota, Refused, Unavailable, WrongState
+from neuroplay.errors import NotDownloaded, NotFound, OverQuota, Refused, TooLarge, Unavailable, WrongState
 
 MEDIA_TYPE = "application/problem+json"
 STATUSES: dict[type[Exception], int] = {
     Refused: 422,
     NotDownloaded: 422,
+    TooLarge: 413,
     NotFound: 404,
     WrongState: 409,
     OverQuota: 429,

@@ -2,8 +2,9 @@
 
 import { choiceLabel } from "../format.js";
 import { Pad, Pads } from "../inputs/pad.js";
-import { html, inputOf } from "../ui.js";
+import { html, inputOf, useCell } from "../ui.js";
 import { Picture } from "../views/picture.js";
+import { ColumnChoice, RowFields } from "./columns.js";
 import { NumberControl, readNumber, Typed } from "./number.js";
 import { RunChoice } from "./runs.js";
 
@@ -11,7 +12,7 @@ import { RunChoice } from "./runs.js";
 /**
  * `eager` reports a slider while it moves, not only when it is let go.
  * @typedef {{id: string, field: Field, value: any, onChange: (value: any) => void, eager?: boolean,
- *   onDrag?: false | ((value: number) => void), label?: string, sourceLab?: string | null, error?: string, thumbnails?: Record<string, View>}} ControlProps
+ *   onDrag?: false | ((value: number) => void), label?: string, experiment?: import("../experiment.js").Experiment, error?: string, thumbnails?: Record<string, View>}} ControlProps
  */
 
 /** @param {ControlProps} props */
@@ -82,8 +83,21 @@ function Numbers({ id, value, onChange }) {
   return html`<${Typed} id=${id} text=${value.join(", ")} onText=${(/** @type {string} */ text) => onChange(read(text))} />`;
 }
 
+/** A built-in dataset or an upload. @param {ControlProps & {experiment: import("../experiment.js").Experiment}} props */
+function DatasetChoice(props) {
+  const { field, value, thumbnails, experiment } = props;
+  const own = useCell(experiment.datasets.all).filter(({ kind }) => kind === field["x-uploads"]);
+  const labels = { ...field["x-labels"], ...Object.fromEntries(own.map(({ id, name }) => [id, name])) };
+  const choices = new Set([...(field.anyOf?.[0].enum ?? []), ...own.map(({ id }) => id), value]);
+  return html`<${thumbnails ? Thumbnails : Choice} ...${props} field=${{ ...field, enum: [...choices], "x-labels": labels }} />
+    <button type="button" class="small bring-button" onClick=${() => experiment.datasets.open.set(true)}>Use your own data…</button>`;
+}
+
 /** @param {ControlProps} props */
 function kindOf({ field, thumbnails }) {
+  if (field["x-uploads"]) return DatasetChoice;
+  if (field["x-widget"] === "column") return ColumnChoice;
+  if (field["x-widget"] === "row") return RowFields;
   if (thumbnails) return Thumbnails;
   if (field["x-widget"] === "picture") return field.type === "array" ? Pads : Pad;
   if (field["x-widget"] === "run") return RunChoice;

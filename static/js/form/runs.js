@@ -8,10 +8,12 @@ import { html, inputOf } from "../ui.js";
 /** @import {Run} from "../types.js" */
 
 /** @param {import("./control.js").ControlProps} props */
-export function RunChoice({ id, value, onChange, sourceLab }) {
+export function RunChoice({ id, value, onChange, experiment }) {
   const [runs, setRuns] = useState(/** @type {Run[]} */ ([]));
   const refresh = async () => {
-    const page = await call("GET", `/runs?lab=${sourceLab}&trained=true&limit=100`).catch(() => ({ items: [] }));
+    const page = await call("GET", `/runs?lab=${experiment?.lab.source_lab}&trained=true&limit=100`).catch(() => ({
+      items: [],
+    }));
     setRuns(page.items.filter((/** @type {Run} */ run) => run.status === "finished"));
   };
   useEffect(() => void refresh(), []);

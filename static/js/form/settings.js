@@ -46,7 +46,7 @@ export function Settings({ experiment }) {
             .filter(([, field]) => field["x-group"] === group)
             .map(
               ([name, field]) => html`<${Control} key=${name} id=${name} field=${field} value=${params[name]}
-                error=${errors[name]} thumbnails=${lab.thumbnails[name]} sourceLab=${lab.source_lab} eager=${field["x-live"] && name !== "steps" && !instant}
+                error=${errors[name]} thumbnails=${lab.thumbnails[name]} experiment=${experiment} eager=${field["x-live"] && name !== "steps" && !instant}
                 onDrag=${instant && ((/** @type {unknown} */ value) => experiment.preview({ [name]: value }))}
                 onChange=${(/** @type {unknown} */ value) => experiment.set({ [name]: value })} />`,
             )}

@@ -7,7 +7,7 @@ export const SignedScale = ({ low, high, half }) =>
 /** @param {{classes: string[]}} props */
 export const ClassKey = ({ classes }) =>
   html`<span class="legend">
-    ${classes.map((name, i) => html`<span><i class="dot" style=${{ background: `var(--class-${i})` }} />${name}</span>`)}
+    ${classes.map((name, i) => html`<span><i class="dot" style=${{ background: `var(--class-${i % 10})` }} />${name}</span>`)}
   </span>`;
 
 /**

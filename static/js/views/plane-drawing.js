@@ -1,5 +1,6 @@
 // Drawing a plane: the coloured background, then lines, then points.
 
+import { number } from "../format.js";
 import { unpack } from "./arrays.js";
 import { bitmap, drawKept } from "./canvas.js";
 import { signedColour } from "./palette.js";
@@ -132,7 +133,9 @@ function drawPoints(context, view, square, colours, heldOut) {
       context.globalAlpha = 1;
     }
     for (let i = 0; i < values.length; i++) {
-      const colour = view.classes.length ? colours.classes[values[i]] : signedColour(colours, values[i]);
+      const colour = view.classes.length
+        ? colours.classes[values[i] % colours.classes.length]
+        : signedColour(colours, values[i]);
       const [x, y] = toScreen(square, xy[2 * i], xy[2 * i + 1]);
       if (view.field) disc(context, x, y, radius + 0.9, points.held_out ? colours.ink : colours.surface);
       disc(context, x, y, points.held_out ? radius - 0.3 : radius, colour);
@@ -160,19 +163,21 @@ function disc(context, x, y, radius, colour) {
  * @param {Square} square
  * @param {Palette} colours
  */
-export function drawAxes(context, { axes, extent }, square, colours) {
+export function drawAxes(context, { axes, extent, ticks }, square, colours) {
   const stride = Math.ceil(extent / 3);
   Object.assign(context, { fillStyle: colours.muted, font: `10px ${colours.font}`, textBaseline: "middle" });
   for (let i = -Math.ceil(extent / stride) + 1; i * stride < extent; i++) {
     const [x, y] = toScreen(square, i * stride, i * stride);
-    const text = `${i * stride}`.replace("-", "−");
+    const text = number(ticks[0] + ticks[1] * i * stride);
     context.textAlign = "center";
     context.fillText(text, x, square.side + 9);
     context.textAlign = "right";
     context.fillText(text, square.left - 4, y);
   }
-  context.fillText(axes[0], square.left + square.side, square.side + 8);
-  context.fillText(axes[1], square.left - 4, 5);
+  Object.assign(context, { fillStyle: colours.ink, font: `11px ${colours.font}` });
+  context.fillText(axes[0], square.left + square.side - 5, square.side - 9);
+  context.textAlign = "left";
+  context.fillText(axes[1], square.left + 5, 9);
 }
 
 /**

@@ -62,7 +62,7 @@ export function Plane({ view, feature, experiment }) {
   const valid = typeof chosen === "number" && chosen >= labels.length ? 0 : chosen;
   /** @type {Tool} */
   const tool = paints ? (valid ?? (empty ? 0 : "probe")) : "probe";
-  const margin = feature && view.axes[0] ? MARGIN : 0;
+  const margin = feature && view.axes[0] ? (view.ticks[1] === 1 ? MARGIN : 2 * MARGIN) : 0;
   const side = Math.max(0, Math.min(size.width, size.height) - margin);
   const square = { left: margin, side, extent: view.extent };
   const whole = { width: side + margin, height: side + margin };

@@ -1,4 +1,4 @@
-"""Runs, with their metrics, edits and checkpoints."""
+"""Runs with their metrics, edits and checkpoints; datasets; spent sign-in codes."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -61,4 +61,10 @@ def upgrade() -> None:
             "AND NOT EXISTS (SELECT 1 FROM checkpoints WHERE blob = hash) "
             "AND NOT EXISTS (SELECT 1 FROM runs WHERE origin = hash); END"
         )
+    op.create_table(
+        "datasets",
+        sa.Column("id", sa.String, primary_key=True),
+        *(sa.Column(name, sa.String, nullable=False) for name in ("workspace", "name", "created")),
+        sa.Column("deleted", sa.Boolean, nullable=False),
+    )
     op.create_table("spent_codes", sa.Column("nonce", sa.String, primary_key=True))

@@ -1,0 +1,77 @@
+// Controls whose choices are the columns of the run's table.
+
+import { useState } from "preact/hooks";
+import { call } from "../api.js";
+import { asForm } from "../datasets.js";
+import { html, inputOf, useCell } from "../ui.js";
+import { Typed } from "./number.js";
+
+/** @import {Experiment} from "../experiment.js" */
+/** @typedef {import("./control.js").ControlProps & {experiment: Experiment}} Props */
+
+/** @param {Experiment} experiment */
+function useColumns({ datasets, params }) {
+  datasets.describe(useCell(params).dataset);
+  return useCell(datasets.table)?.columns.filter(({ type }) => type !== "text") ?? [];
+}
+
+/** @param {Props} props */
+export function ColumnChoice({ id, field, value, onChange, experiment }) {
+  const names = useColumns(experiment).map(({ name }) => name);
+  if (field.type === "array") {
+    return html`<div class="choices" role="group" aria-labelledby="label-${id}">
+      <button type="button" class="toggle" aria-pressed=${!value.length} onClick=${() => onChange([])}>All</button>
+      ${names
+        .filter((name) => name !== experiment.params.value.target)
+        .map(
+          (name) => html`<button type="button" class="toggle" aria-pressed=${value.includes(name)}
+            onClick=${() => onChange(names.filter((other) => value.includes(other) !== (other === name)))}>${name}</button>`,
+        )}
+    </div>`;
+  }
+  return html`<select id="field-${id}" value=${value} aria-describedby="about-${id}"
+    onChange=${(/** @type {Event} */ event) => onChange(inputOf(event).value)}>
+    <option value="">Propose one</option>
+    ${names.map((name) => html`<option value=${name}>${name}</option>`)}
+  </select>`;
+}
+
+/** A field for each column, and the way to do the same for a whole file. @param {Props} props */
+export function RowFields({ id, value, onChange, experiment }) {
+  const columns = useColumns(experiment).filter(
+    ({ name, identifier }) => !identifier && name !== experiment.params.value.target,
+  );
+  const [message, setMessage] = useState("");
+  /** @param {Event} event */
+  const predictFile = async (event) => {
+    const file = inputOf(event).files?.[0];
+    inputOf(event).value = "";
+    if (!file) return;
+    setMessage("Predicting…");
+    try {
+      const csv = await call("POST", `/runs/${experiment.feed.run.value?.id}/predictions`, asForm(file));
+      const link = Object.assign(document.createElement("a"), {
+        href: URL.createObjectURL(csv),
+        download: "predictions.csv",
+      });
+      link.click();
+      setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+      setMessage("");
+    } catch (error) {
+      setMessage(error instanceof Error ? error.message : `${error}`);
+    }
+  };
+  return html`<div class="row-fields">
+    <label class="button small">Predict a whole file…<input type="file" onChange=${predictFile} /></label>
+    ${message && html`<p role="status">${message}</p>`}
+    ${columns.map(({ name, type, labels }, i) => {
+      const set = (/** @type {string} */ text) => onChange({ ...value, [name]: text });
+      return html`<label key=${name}><span title=${name}>${name}</span>${
+        type === "category"
+          ? html`<select value=${value[name] ?? ""} onChange=${(/** @type {Event} */ event) => set(inputOf(event).value)}>
+              <option value="" />${labels.map((label) => html`<option value=${label}>${label}</option>`)}</select>`
+          : html`<${Typed} id="${id}-${i}" label=${name} text=${value[name] ?? ""} onText=${set} />`
+      }</label>`;
+    })}
+  </div>`;
+}

@@ -1,0 +1,32 @@
+"""A data folder of each released format, in tests/stores, must open whole. Never rewrite one: add the next."""
+
+import json
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from harness.server import Server
+
+
+@pytest.mark.parametrize(
+    "store", sorted((Path(__file__).parents[1] / "stores").glob("*.zip")), ids=lambda path: path.stem
+)
+def test_its_runs_are_all_there_can_be_drawn_and_go_on(store, tmp_path):
+    with zipfile.ZipFile(store) as archive:
+        archive.extractall(tmp_path / "data")
+    expected = json.loads((tmp_path / "data/expected.json").read_text())
+    with Server(tmp_path, "--workers", "1") as server:
+        assert [item["name"] for item in server.call("GET", "/datasets")["items"]] == ["shop.csv"]
+        assert len(server.call("GET", "/runs")["items"]) == len(expected) > 0
+        for run, old in expected.items():
+            record = server.call("GET", run)
+            assert record["params"].items() >= old["run"].pop("params").items()
+            assert record.items() >= old["run"].items()
+            assert [server.call("GET", f"{run}/{part}") for part in ("metrics", "edits")] == [
+                old["metrics"],
+                old["edits"],
+            ]
+            assert server.call("GET", f"{run}/views/{old['view']}")["description"] == old["description"]
+            server.call("POST", f"{run}/resume")
+            assert server.wait(run)["status"] == "finished"
