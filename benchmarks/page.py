@@ -34,7 +34,7 @@ SIX_LAYERS = "hidden=[8,8,8,8,8,8]"
 
 def open_lab(page: Page, settings: str, view: str) -> None:
     page.goto("about:blank")
-    page.goto(f"/labs/mlp#{settings}&steps=100000")
+    page.goto(f"/labs/mlp#{settings}&steps=5000000")
     page.wait_for_selector(f"[data-view={view}][data-step='0']")
     page.evaluate(RECORD_FRAMES, view)
     page.wait_for_timeout(300)

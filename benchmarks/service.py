@@ -14,20 +14,34 @@ from harness.server import Server
 from neuroplay.labs import catalogue
 from neuroplay.runtime import worker
 
-STEPS = {"cnn": 500, "char-lm": 400, "vae": 1400}
+# The networks of the presets for the downloaded sets, on the built-in ones, each for about five seconds.
+LARGE = {
+    "cnn": ("mnist", "mnist-5k", 250),
+    "char-lm": ("shakespeare", "speeches", 250),
+    "vae": ("mnist", "mnist-5k", 700),
+}
 
 
-def bare(lab: str, steps: int) -> float:
-    """Seconds in `advance` alone: no metrics, views, slices or checkpoints."""
-    params = catalogue()[lab].resolve(None, {"steps": 10 * steps})
-    model = catalogue()[lab](params.parse(params.plain() | params.setup()))
+def bare(name: str, preset: str, dataset: str, steps: int) -> float:
+    """Seconds to train and measure, with no views, slices or checkpoints."""
+    lab = catalogue()[name]
+    params = lab.resolve(preset, {"dataset": dataset})
+    model = lab(params.parse(params.plain() | params.setup()))
     model.advance(range(10))
-    return milliseconds(lambda: model.advance(range(10, 10 + steps)), 1)[0] / 1000
+    model.measure()
+    began = time.perf_counter()
+    for start in range(10, 10 + steps, model.measure_every):
+        model.advance(range(start, start + model.measure_every))
+        model.measure()
+    return time.perf_counter() - began
 
 
-def served(server: Server, lab: str, steps: int, watched: bool) -> float:
+def served(server: Server, lab: str, preset: str, dataset: str, steps: int, watched: bool) -> float:
     """Seconds for as many steps of a run, while a socket takes every picture of the page's first screen."""
-    run, about = server.start(lab, params={"steps": 10 * steps}, paused=True), server.call("GET", f"/labs/{lab}")
+    run, about = (
+        server.start(lab, preset=preset, params={"dataset": dataset}, paused=True),
+        server.call("GET", f"/labs/{lab}"),
+    )
     shown = [item["id"] for item in about["views"] + about["probes"] if item["place"] in ("stage", "beside", "below")]
     server.call("POST", f"{run}/step", count=10)
     with server.stream(run) as socket:
@@ -75,6 +89,7 @@ def growth(server: Server) -> Iterator[Figure]:
             server.wait(server.start(params={"steps": 50, "seed": seed}))
         return sum(map(megabytes, processes))
 
+    server.wait(server.start(params={"steps": 500_000}))  # meanwhile both workers have loaded the tape
     before = after_runs(400)
     after = after_runs(2000)
     yield Figure("Growth of all processes over 2,000 runs", after - before, "MB", at_most=20)
@@ -87,13 +102,11 @@ def measure(folder: Path) -> Iterator[Figure]:
     with Server(folder, "--workers", "2") as server:
         server.all_workers_ready()
         yield from growth(server)
-        for lab, steps in STEPS.items():
-            alone = bare(lab, steps)
-            unwatched, watched = (100 * (served(server, lab, steps, flag) / alone - 1) for flag in (False, True))
+        for lab, case in LARGE.items():
+            alone = bare(lab, *case)
+            unwatched, watched = (100 * (served(server, lab, *case, flag) / alone - 1) for flag in (False, True))
             note = f"unwatched {unwatched:.0f}%"
-            yield Figure(
-                f"`{lab}`: metrics, checkpoints and a watcher, over the bare loop", watched, "%", 15, note=note
-            )
+            yield Figure(f"`{lab}`: slices, checkpoints and a watcher, over the bare loop", watched, "%", 15, note=note)
         yield from probes(server)
         yield Figure("A worker, having run every lab", max(map(megabytes, server.workers())), "MB", at_most=700)
         yield Figure("The web process", megabytes(psutil.Process(server.process.pid)), "MB", at_most=450)

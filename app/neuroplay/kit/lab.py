@@ -114,7 +114,7 @@ class Lab(ABC, Generic[P]):
     measure_every: int = 10  # steps between measurements at first; `__init__` may set it, and the runtime thins them
     source_lab: ClassVar[str | None] = None  # the lab of the finished run that the param `source` may name
     instant: ClassVar[bool] = False  # whole runs are quick enough to follow a slider
-    view_share: ClassVar[float] = 0.12  # the most of a run's time that its views may take while it trains
+    view_share: ClassVar[float] = 0.06  # the most of a run's time that its views may take while it trains
     features: ClassVar[dict[str, Feature]]
 
     def __init_subclass__(cls) -> None:

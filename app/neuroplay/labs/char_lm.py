@@ -168,7 +168,7 @@ class CharLm(Lab[CharParams]):
     )
     cover = "surprise"
     measure_every = 50
-    view_share = 0.2
+    view_share = 0.12
 
     def __init__(self, params: CharParams) -> None:
         super().__init__(params)

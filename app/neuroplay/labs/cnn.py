@@ -111,7 +111,7 @@ PRESETS = (
         Claim(at_least={"test_accuracy": 0.992}, tier="download")),
     Preset(
         "fashion", "Fashion", "Clothes are harder than digits: shirts, coats and pullovers look alike.",
-        {"dataset": "fashion-mnist", "layers": stack(16, 32), **STILL, "steps": 2200, "learning_rate": 0.006},
+        {"dataset": "fashion-mnist", "layers": stack(16, 32), **STILL, "steps": 2000, "learning_rate": 0.006},
         Claim(at_least={"test_accuracy": 0.91}, tier="download")),
     Preset(
         "cifar", "Colour", "Small colour photographs, with a third layer and mirrored copies.",

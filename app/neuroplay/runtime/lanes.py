@@ -1,6 +1,7 @@
 """Lanes: one worker each, with one slice in flight. This module imports no torch, so workers start early."""
 
 import asyncio
+import gc
 import multiprocessing
 import os
 import signal
@@ -43,7 +44,12 @@ def _prepare() -> None:
     worker.prepare()
     # Loading the tape's machine, and compiling it the first time, must not hold up the untrained picture.
     sys.setswitchinterval(1e-4)  # or each torch op would wait 5 ms to get the interpreter back from that thread
-    threading.Thread(target=machine, daemon=True).start()
+
+    def load() -> None:
+        machine()
+        gc.freeze()  # torch's and Numba's own objects would make each collection take a tenth of a second
+
+    threading.Thread(target=load, daemon=True).start()
 
 
 def _work(job: Slice) -> Outcome:

@@ -15,7 +15,7 @@ from neuroplay.runtime.run import Run
 from neuroplay.runtime.slices import Answer, Ask, Outcome, Slice
 from neuroplay.runtime.watchers import Frame, Subscription, Watcher
 
-SLICE_SECONDS = 0.05
+SLICE_SECONDS = 0.07
 FRAME_SECONDS = 1 / 60
 MAX_BACKLOG_SECONDS = 0.25  # a paced run that was held up does not race to make up more than this
 
@@ -129,6 +129,8 @@ class LiveRun:
 
     def slice_seconds(self, now: float) -> float:
         """A slice ends early if a frame is due, or may be as soon as an acknowledgement arrives."""
+        if self.run.lab.pace is None:  # it is meant to run flat out, and every slice has its price
+            return SLICE_SECONDS
         frames = [self.frame_due(item) if item.credit else now for item in self.subscriptions()]
         return min(SLICE_SECONDS, max(FRAME_SECONDS, min(frames, default=math.inf) - now))
 

@@ -12,7 +12,7 @@ from neuroplay.runtime.metric_log import MetricLog
 from neuroplay.runtime.records import ACTIVE, Change, Record, Status
 from neuroplay.runtime.slices import Ask, Checkpoint, Edit, Outcome, Row, Slice, Tested
 
-SMALL_CHECKPOINT = 2**20  # bytes; a smaller one comes back with every slice
+SMALL_CHECKPOINT = 2**17  # bytes; a smaller one comes back with every slice
 KEEP_SECONDS = 1.0  # between checkpoints written to the store, and so the most that a crash has to redo
 DIAGNOSE_SECONDS = 0.4
 MAX_PENDING_EDITS = 20

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import safetensors.torch
-import torch
 from torch import Tensor
 
 from neuroplay.kit.lab import AnyLab
@@ -101,8 +100,9 @@ class Trainee:
         return {name: tensor.detach().clone() for name, tensor in self.lab.state().items()}
 
     def finite(self) -> bool:
-        # A sum in double precision cannot overflow, and is quicker than isfinite().all().
-        return all(math.isfinite(tensor.detach().sum(dtype=torch.float64)) for tensor in self.lab.state().values())
+        # A sum is the quickest look at every number. Only one that is not finite needs a closer look.
+        tensors = (tensor.detach() for tensor in self.lab.state().values())
+        return all(math.isfinite(tensor.sum()) or tensor.isfinite().all() for tensor in tensors)
 
     def retreat(self, good: int, state: dict[str, Tensor]) -> None:
         """Bisect for the last finite state. NaN never heals, so that is the same wherever slices ended."""

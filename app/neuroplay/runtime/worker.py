@@ -1,5 +1,7 @@
 """What a worker does with a slice."""
 
+import gc
+import itertools
 import json
 import logging
 import time
@@ -14,6 +16,7 @@ from neuroplay.runtime.trainee import Trainee
 
 MAX_WARM_RUNS, MAX_WARM_BYTES = 128, 100 * 2**20
 
+evictions = itertools.count(1)
 log = logging.getLogger(__name__)
 warm: OrderedDict[str, tuple[Trainee, int]] = OrderedDict()  # by run, least recently used first, with sizes
 
@@ -68,6 +71,8 @@ def keep_warm(run: str, trainee: Trainee) -> None:
     warm[run] = trainee, trainee.size()
     while len(warm) > MAX_WARM_RUNS or (len(warm) > 1 and sum(n for _, n in warm.values()) > MAX_WARM_BYTES):
         warm.popitem(last=False)
+        if next(evictions) % 32 == 0:  # a lab and its programs hold each other, and Python does not see their size
+            gc.collect()
 
 
 def act(trainee: Trainee, action: Ask, outcome: Outcome) -> None:
