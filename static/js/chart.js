@@ -93,7 +93,7 @@ export function Chart({ title, metrics, experiment, lit }) {
       // An untrained loss can dwarf all the rest; the curve then enters from above.
       const later = plot.data[0].length < 8 ? high : Math.max(...plot.data.slice(1).map((ys) => largest(ys.slice(1))));
       const top = later > 0 ? Math.min(high, 1.25 * later) : high;
-      const pad = 0.05 * (top - low || Math.abs(top) || 1);
+      const pad = 0.05 * (Math.max(top - low, Math.abs(top)) || 1);
       return [low >= 0 && low < 0.3 * top ? 0 : low - pad, top + pad];
     };
     /** @type {uPlot.Options} */

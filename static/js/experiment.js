@@ -328,7 +328,7 @@ export class Experiment {
    * @param {boolean} own
    */
   #follow(run, own) {
-    if (run.params.dataset !== this.#agreed.dataset && "row" in this.inputs.value) this.ask({ row: {} });
+    if (run.params.dataset !== this.#agreed.dataset && typeof this.inputs.value.row === "object") this.ask({ row: {} });
     this.#own = own;
     this.#agreed = run.params;
     this.params.set(run.params);

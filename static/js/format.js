@@ -50,7 +50,7 @@ export function setting(field, value) {
       ? choiceLabel(field, item)
       : `${item}`;
   };
-  return `${field.title}: ${Array.isArray(value) ? value.map(word).join(", ") || "none" : word(value)}`;
+  return `${field.title}: ${Array.isArray(value) ? value.map(word).join(", ") || "none" : word(value) || "automatic"}`;
 }
 
 /**

@@ -27,7 +27,7 @@
  *   params: Values, speed: number | null, metrics: Record<string, number | null>, diagnoses: Diagnosis[],
  *   error: string | null, created: string, seconds: number}} Run
  * @typedef {Record<string, {step: number[], value: (number | null)[]}>} Curves
- * @typedef {{id: string, name: string, kind: string, rows: number, notes: string[], sample: string[][],
+ * @typedef {{id: string, name: string, kind: string, target: string | null, rows: number, notes: string[], sample: string[][],
  *   columns: {name: string, type: string, missing: number, labels: string[], identifier: boolean}[]}} Dataset
  * @typedef {{step: number, values: Values, action: string | null}} Edit
  *

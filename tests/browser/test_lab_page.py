@@ -166,6 +166,7 @@ def test_the_page_rides_out_a_killed_server(visit, tmp_path):
         reaches(page, "finished")
         loss = Driver(steps=800).finish().record.metrics["val_loss"]
         expect(page.locator("[data-chart=Loss]")).to_contain_text(f"Validation {loss:.3g}")
+        page.close()  # before its server goes
 
 
 def test_a_visitor_who_is_not_signed_in_is_told_how(server, visit):

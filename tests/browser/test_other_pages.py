@@ -115,3 +115,4 @@ def test_a_dataset_is_downloaded_from_the_page_even_if_the_first_try_breaks_off(
         reaches(page, "finished")
         expect(page.locator("[data-view=generate]")).to_contain_text("not to be")
         assert offsets == [0, 999]
+        page.close()  # before its server goes

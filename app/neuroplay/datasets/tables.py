@@ -71,13 +71,16 @@ def column(table: Summary, name: str, field: str) -> int:
     )
 
 
-def target_of(table: Summary, name: str) -> int:
-    """The named column; else one that is named like a target; else the last."""
+def proposed_target(table: Summary) -> int | None:
+    """A column that is named like a target; else the last."""
     usable = [i for i, candidate in enumerate(table.columns) if candidate.usable]
-    if not (name or usable):
-        raise Refused({"dataset": "The table has no column of numbers or categories."})
     likely = [i for i in usable if TARGET_NAMES.fullmatch(table.columns[i].name)]
-    found = column(table, name, "target") if name else (likely or usable)[-1]
+    return (likely or usable)[-1] if usable else None
+
+
+def target_of(table: Summary, name: str) -> int:
+    if (found := column(table, name, "target") if name else proposed_target(table)) is None:
+        raise Refused({"dataset": "The table has no column of numbers or categories."})
     if (count := table.rows - table.columns[found].missing) < MIN_ROWS:
         raise Refused({"target": f"Only {count} rows have a “{table.columns[found].name}”. The least is {MIN_ROWS}."})
     return found

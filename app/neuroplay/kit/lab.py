@@ -106,6 +106,7 @@ class Lab(ABC, Generic[P]):
     title: ClassVar[str]
     summary: ClassVar[str]
     chapter: ClassVar[tuple[int, str]]  # its number in the course, and its title
+    number: ClassVar[int] = 0  # its place in that chapter
     params_model: ClassVar[type[Params]]
     presets: ClassVar[Sequence[Preset]]
     metrics: ClassVar[Sequence[Metric]]

@@ -21,7 +21,7 @@ def catalogue() -> Catalogue:
         for member in vars(module).values()
         if isinstance(member, type) and issubclass(member, Lab) and member.__module__ == module.__name__
     ]
-    return {lab.id: lab for lab in sorted(labs, key=lambda lab: (lab.chapter, lab.id))}
+    return {lab.id: lab for lab in sorted(labs, key=lambda lab: (lab.chapter, lab.number, lab.id))}
 
 
 def find(labs: Catalogue, name: str) -> type[AnyLab]:

@@ -141,6 +141,7 @@ class Attacks(ImageLab[AttackParams]):
         "A change too small to matter to you makes a network certain of the wrong answer. Attack it, then defend it."
     )
     chapter = (3, "Seeing")
+    number = 1
     params_model = AttackParams
     presets = PRESETS
     metrics = (

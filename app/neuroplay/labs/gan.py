@@ -157,6 +157,7 @@ class Gan(Lab[GanParams]):
     title = "Generative adversarial network"
     summary = "A forger and a critic train each other, until the forgeries cannot be told from the real points."
     chapter = (5, "Generating")
+    number = 2
     params_model = GanParams
     presets = PRESETS
     metrics = (

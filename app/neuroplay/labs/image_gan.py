@@ -91,6 +91,7 @@ class ImageGan(ImageLab[ImageGanParams]):
     title = "GAN for pictures"
     summary = "The same duel with convolutions: noise goes in, and handwriting that nobody wrote comes out."
     chapter = (5, "Generating")
+    number = 3
     params_model = ImageGanParams
     presets = PRESETS
     metrics = (

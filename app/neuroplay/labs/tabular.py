@@ -173,6 +173,7 @@ class Tabular(Lab[TabularParams]):
     title = "Your own table"
     summary = "Drop in a spreadsheet, choose a column to predict, and find out whether a network beats a straight line."
     chapter = (2, "Feed-forward networks")
+    number = 1
     params_model = TabularParams
     presets = PRESETS
     metrics = (

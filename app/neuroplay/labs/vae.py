@@ -59,6 +59,7 @@ class Vae(CodeLab[VaeParams]):
     id = "vae"
     title = "Variational autoencoder"
     summary = "Squeeze each picture into a few noisy numbers, and any numbers at all come to mean a picture."
+    number = 1
     params_model = VaeParams
     presets = PRESETS
     metrics = (

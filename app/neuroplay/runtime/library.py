@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import sqlalchemy as sa
-from pydantic import Field
+from pydantic import Field, computed_field
 
-from neuroplay.datasets import uploads
+from neuroplay.datasets import tables, uploads
 from neuroplay.datasets.reading import process
 from neuroplay.datasets.reading.summary import Options, Summary
 from neuroplay.errors import NotFound, Refused, Unavailable
@@ -24,6 +24,12 @@ class Dataset(Summary):
     id: str = Field(description="Give this as `params.dataset`.")
     name: str
     created: datetime | None = None
+
+    @computed_field(description="The column that is predicted unless another is named.")  # type: ignore[prop-decorator]
+    @property
+    def target(self) -> str | None:
+        proposed = tables.proposed_target(self)
+        return None if proposed is None else self.columns[proposed].name
 
 
 class Library:

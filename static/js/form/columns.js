@@ -15,6 +15,9 @@ function useColumns({ datasets, params }) {
   return useCell(datasets.table)?.columns.filter(({ type }) => type !== "text") ?? [];
 }
 
+/** @param {Experiment} experiment */
+const targetOf = ({ params, datasets }) => params.value.target || datasets.table.value?.target;
+
 /** @param {Props} props */
 export function ColumnChoice({ id, field, value, onChange, experiment }) {
   const names = useColumns(experiment).map(({ name }) => name);
@@ -22,7 +25,7 @@ export function ColumnChoice({ id, field, value, onChange, experiment }) {
     return html`<div class="choices" role="group" aria-labelledby="label-${id}">
       <button type="button" class="toggle" aria-pressed=${!value.length} onClick=${() => onChange([])}>All</button>
       ${names
-        .filter((name) => name !== experiment.params.value.target)
+        .filter((name) => name !== targetOf(experiment))
         .map(
           (name) => html`<button type="button" class="toggle" aria-pressed=${value.includes(name)}
             onClick=${() => onChange(names.filter((other) => value.includes(other) !== (other === name)))}>${name}</button>`,
@@ -31,16 +34,14 @@ export function ColumnChoice({ id, field, value, onChange, experiment }) {
   }
   return html`<select id="field-${id}" value=${value} aria-describedby="about-${id}"
     onChange=${(/** @type {Event} */ event) => onChange(inputOf(event).value)}>
-    <option value="">Propose one</option>
+    <option value="">${id === "target" ? `${experiment.datasets.table.value?.target ?? ""} (proposed)` : "First free"}</option>
     ${names.map((name) => html`<option value=${name}>${name}</option>`)}
   </select>`;
 }
 
 /** A field for each column, and the way to do the same for a whole file. @param {Props} props */
 export function RowFields({ id, value, onChange, experiment }) {
-  const columns = useColumns(experiment).filter(
-    ({ name, identifier }) => !identifier && name !== experiment.params.value.target,
-  );
+  const columns = useColumns(experiment).filter(({ name, identifier }) => !identifier && name !== targetOf(experiment));
   const [message, setMessage] = useState("");
   /** @param {Event} event */
   const predictFile = async (event) => {

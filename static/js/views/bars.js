@@ -24,6 +24,9 @@ export function Bars({ view: { labels, values, scale, description } }) {
     : { signed: ["−1", "1"], size: ["0", number(most)], log: ["1e-8", "10, log scale"] }[scale];
   const clamp = (/** @type {number} */ share) => Math.max(0, Math.min(1, share));
   const text = (/** @type {number} */ i) => (shares ? percent(values[i]) : number(values[i], scale === "size" ? 3 : 2));
+  if (scale === "size" && labels.length === 1) {
+    return html`<div class="bars single" role="img" aria-label=${description}><b>${number(values[0], 4)}</b>${labels[0]}</div>`;
+  }
   if (scale === "size" && labels.length > 4 && labels.every((label) => label.length < 4)) {
     return html`<div class="upright" role="img" aria-label=${description}>
       ${labels.map(

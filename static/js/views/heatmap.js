@@ -23,7 +23,7 @@ export function Heatmap({ view: { rows, columns, axes, values, shades, descripti
       onClick=${choose}>${number(value)}</button>`;
   };
   const long = columns.some((name) => name.length > 3);
-  return html`<div class="heatmap ${long ? "long" : ""}" role="group" aria-label=${description}
+  return html`<div class="heatmap ${long ? "long" : ""} ${columns.length < 5 ? "few" : ""}" role="group" aria-label=${description}
     style=${{ gridTemplate: `auto repeat(${rows.length}, minmax(0, 1fr)) / auto repeat(${columns.length}, minmax(0, 1fr))` }}>
     <i>${axes[0]} ↓<br />${axes[1]} →</i>
     ${columns.map((name) => html`<b class="column">${name}</b>`)}

@@ -138,8 +138,9 @@ function Group({ view: group, feature, experiment }) {
   /** @param {MouseEvent} event */
   const locate = (event) => {
     const { x, y } = pointerAt(event);
+    const reach = group.cursor ? side : side + 4; // a click between two pictures still counts
     const index = corners.findIndex(
-      (corner) => x >= corner.x && x < corner.x + side && y >= corner.y && y < corner.y + side,
+      (corner) => x >= corner.x && x < corner.x + reach && y >= corner.y && y < corner.y + reach,
     );
     const at = corners[index] && {
       row: Math.floor(((y - corners[index].y) * rows) / side),

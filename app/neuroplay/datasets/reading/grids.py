@@ -74,7 +74,7 @@ def of_workbook(path: Path, options: Options) -> Grid:
                 raise TooLarge(f"Unpacked, the workbook is larger than the limit of {MAX_UNPACKED_BYTES // 10**6} MB.")
     try:
         with path.open("rb") as file:
-            book = python_calamine.CalamineWorkbook.from_filelike(file)
+            book = python_calamine.CalamineWorkbook.from_filelike(file, load_merged_cells=False)
             if options.sheet is not None and options.sheet not in book.sheet_names:
                 raise Refused({"sheet": f"There is no such sheet. The workbook has: {', '.join(book.sheet_names)}."})
             sheets = map(book.get_sheet_by_name, [options.sheet] if options.sheet else book.sheet_names)
