@@ -56,7 +56,10 @@ export function Chart({ title, metrics, experiment, lit }) {
   const edits = useCell(experiment.feed.edits).filter(({ step }) => step > 0 && !preview);
   const ghosts = useCell(experiment.ghosts);
   const colours = useCell(palette);
-  const [log, setLog] = useState(false);
+  const [chosenLog, setLog] = useState(/** @type {boolean | null} */ (null));
+  // A run that blows up can only be read on a log scale.
+  const first = curves[metrics[0].id]?.value ?? [];
+  const log = chosenLog ?? (!!first[0] && first[0] > 0 && largest(first) > 1e4 * first[0]);
   const [smooth, setSmooth] = useState(false);
   const [hover, setHover] = useState(/** @type {{step: number, reach: number} | null} */ (null));
   const [box, { width, height }] = useSize();

@@ -37,7 +37,9 @@ def test_no_name_is_in_two_splits():
     assert len(corpus.val) == pytest.approx(len(corpus.train) / 8.8, abs=2)
 
 
-@pytest.mark.parametrize(("name", "words"), [("speeches", " the United States "), ("python", "\n    def ")])
+@pytest.mark.parametrize(
+    ("name", "words"), [("speeches", " the United States "), ("python", "\n    def "), ("colors", " blue\n")]
+)
 def test_the_built_in_texts_are_what_they_say(name, words):
     corpus = texts.load(name)
     assert words in corpus.decode(corpus.val[:100_000])

@@ -1,5 +1,6 @@
 """Tables, built in or uploaded: which columns a run uses, and how its rows are split."""
 
+import importlib
 import re
 from functools import lru_cache
 
@@ -13,7 +14,7 @@ from neuroplay.datasets.reading.summary import Column, Summary, listed
 from neuroplay.errors import Refused
 from neuroplay_models.randomness import generator
 
-NAMES = ("iris", "wine", "breast-cancer", "diabetes")
+NAMES = ("iris", "wine", "breast-cancer", "diabetes", "mnist-1d")
 MIN_ROWS = 10
 TARGET_NAMES = re.compile(r"(?i)target|label|class|y|outcome|species|survived|diagnosis")
 
@@ -50,12 +51,30 @@ FEATURES = {
 }  # fmt: skip
 
 
+SIGNALS = Summary(
+    kind="table",
+    rows=5000,
+    columns=[
+        *(Column(name=f"x{i}", type="number", missing=0) for i in range(40)),
+        Column(name="digit", type="category", missing=0, labels=list("0123456789")),
+    ],
+)
+
+
+def signals() -> bytes:
+    """MNIST-1D. Its generator reseeds Python's and NumPy's global ones, which nothing here uses."""
+    made = importlib.import_module("mnist1d.data").make_dataset()
+    return np.vstack([np.c_[made[f"x{part}"], made[f"y{part}"]] for part in ("", "_test")]).astype("<f8").tobytes()
+
+
 def summary(name: str) -> Summary:
-    return built_in(name)[0] if name in NAMES else uploads.summary(name)
+    return SIGNALS if name == "mnist-1d" else built_in(name)[0] if name in NAMES else uploads.summary(name)
 
 
 def values(name: str) -> NDArray[np.float64]:
     """(rows, columns). A category's value is the index of its label, and what is missing is NaN."""
+    if name == "mnist-1d":
+        return np.frombuffer(shipped.kept(name, signals), "<f8").reshape(SIGNALS.rows, -1)
     return built_in(name)[1] if name in NAMES else np.load(uploads.folder(name) / "values.npy", mmap_mode="r")
 
 

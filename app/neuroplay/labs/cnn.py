@@ -227,7 +227,7 @@ class Cnn(ImageLab[CnnParams]):
             signed_tiles(f"× kernel {'×'.join(map(str, kernels.shape))}", kernels),
             signed_tiles("= products", products, box=point),
             signed_tiles(f"Sum {'×'.join(map(str, total.shape))}", total[None], box=point, cursor=True),
-            signed_tiles(", ".join([*(name for name, used in later if used), "ReLU"]).capitalize(), after[which][None]),
+            signed_tiles("Then " + ", ".join([*(name for name, used in later if used), "ReLU"]), after[which][None]),
         ]
         return Images(description=words, note=words, groups=groups, direction="columns")
 

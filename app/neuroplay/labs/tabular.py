@@ -43,8 +43,9 @@ class Plan(NamedTuple):
 class TabularParams(PerceptronParams):
     # fmt: off
     dataset: Annotated[str, uploads.or_upload(tables.NAMES, "table")] = setting(
-        "breast-cancer", "Table", "A table from scikit-learn, or your own.",
-        group="Data", main=True, clears=["target", "inputs", "task"], labels={"breast-cancer": "Breast cancer"})
+        "breast-cancer", "Table", "A built-in table, or your own.",
+        group="Data", main=True, clears=["target", "inputs", "task"],
+        labels={"breast-cancer": "Breast cancer", "mnist-1d": "MNIST-1D"})
     target: str = pairs.column("Target", "The column to predict.", when=None, clears=["inputs", "task"])
     task: Literal["auto", "classification", "regression"] = setting(
         "auto", "Task", "`auto` classifies a category, or a number with up to ten whole values.", group="Data",
@@ -161,6 +162,10 @@ PRESETS = (
         "diabetes", "Regression",
         "A noisy target and few rows. With a strong penalty the network matches a straight line.",
         {"dataset": "diabetes", "l2": 0.05}, Claim(below={"val_loss": "constant_loss"}, seeds=(9, 10))),
+    Preset(
+        "signals", "Beyond a line", "Each row is a shifted, noisy squiggle. Here a linear model is far behind.",
+        {"dataset": "mnist-1d", "hidden": [64, 64], "activation": "relu", "steps": 5000},
+        Claim(at_least={"val_accuracy": 0.55}, at_most={"linear_accuracy": 0.4})),
     Preset(
         "overfit", "Overfit", "Without the penalty it learns the noise, and ends up worse than the straight line.",
         {"dataset": "diabetes", "l2": 0},

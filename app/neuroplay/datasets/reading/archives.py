@@ -1,6 +1,7 @@
 """A zip of pictures, with a folder for each class."""
 
 import base64
+import contextlib
 import io
 import unicodedata
 import zipfile
@@ -22,8 +23,8 @@ UTF8_NAME = 0x800
 def path_of(member: zipfile.ZipInfo) -> PurePosixPath:
     name = member.filename
     if not member.flag_bits & UTF8_NAME:  # macOS writes UTF-8 without saying so
-        utf8 = name.encode("cp437").decode(errors="replace")
-        name = name if "\ufffd" in utf8 else utf8
+        with contextlib.suppress(UnicodeError):
+            name = name.encode("cp437").decode()
     return PurePosixPath(unicodedata.normalize("NFC", name.replace("\\", "/")))
 
 

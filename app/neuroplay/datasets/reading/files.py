@@ -44,6 +44,7 @@ def decode(data: bytes, encoding: str | None) -> str:
             else charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
         )
         text = data.decode(encoding) if encoding else str(match or "\0")
+        text.encode()  # some codecs let half of a surrogate pair through
     except (LookupError, ValueError) as error:
         raise Refused({"encoding": f"The file cannot be read as {encoding}: {error}."}) from None
     if "\0" in text:

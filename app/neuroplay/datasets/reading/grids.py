@@ -74,13 +74,16 @@ def of_workbook(path: Path, options: Options) -> Grid:
                 raise TooLarge(f"Unpacked, the workbook is larger than the limit of {MAX_UNPACKED_BYTES // 10**6} MB.")
     try:
         with path.open("rb") as file:
-            book = python_calamine.CalamineWorkbook.from_filelike(file, load_merged_cells=False)
+            book = python_calamine.CalamineWorkbook.from_filelike(file)
             if options.sheet is not None and options.sheet not in book.sheet_names:
                 raise Refused({"sheet": f"There is no such sheet. The workbook has: {', '.join(book.sheet_names)}."})
-            sheets = map(book.get_sheet_by_name, [options.sheet] if options.sheet else book.sheet_names)
+            names = [options.sheet] if options.sheet else book.sheet_names
+            sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
             sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
     except python_calamine.CalamineError as error:
         raise Refused({"file": f"This workbook cannot be opened: {error}."}) from None
+    if not sheet.height:
+        raise Refused({"file": "The workbook has no rows."})
     check_size(sheet.height, sheet.width, sheet.height * sheet.width)
 
     def text(cell: object) -> str:
