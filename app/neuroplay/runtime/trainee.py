@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import safetensors.torch
+import torch
 from torch import Tensor
 
 from neuroplay.kit.lab import AnyLab
@@ -27,6 +28,7 @@ class Trainee:
         self.lab = lab(lab.params_model.parse(initial))
         self.step = self.edits = 0
         self.diverged = False
+        self.saved: dict[str, Tensor] = {}  # the state at the start of the slice
         self.step_seconds = math.inf  # an estimate; it decides where slices end, and nothing else
         if checkpoint:
             self.lab.edit(lab.params_model.parse(checkpoint.params))
@@ -45,7 +47,7 @@ class Trainee:
         return Checkpoint(self.step, self.edits, self.lab.params.plain(), safetensors.torch.save(state))
 
     def size(self) -> int:
-        return sum(tensor.nbytes for tensor in self.lab.state().values())
+        return sum(tensor.nbytes for tensor in (*self.lab.state().values(), *self.saved.values()))
 
     def apply(self, edit: Edit) -> None:
         if edit.action:
@@ -81,10 +83,11 @@ class Trainee:
     def train(self, until: int, deadline: float) -> list[Row]:
         """Take at least one step, and more up to `until` while there is time."""
         rows: list[Row] = []
-        start = self.step, self.snapshot()
+        start = self.step
+        self.snapshot()
         while self.step < until and not (self.diverged or self.at_end):
             began, before = time.perf_counter(), self.step
-            if began >= deadline and before > start[0]:
+            if began >= deadline and before > start:
                 break
             due = next_measurement(before, self.lab.measure_every)
             self.advance(min(due, until, before + max(1, int((deadline - began) / self.step_seconds))))
@@ -92,29 +95,34 @@ class Trainee:
             if self.step == due and not self.at_end:  # the last step is measured with the final evaluation
                 rows.append(self.measure())
         if not self.finite():
-            self.retreat(*start)
+            self.retreat(start)
             return [row for row in rows if row.step <= self.step]
         return rows
 
-    def snapshot(self) -> dict[str, Tensor]:
-        return {name: tensor.detach().clone() for name, tensor in self.lab.state().items()}
+    def snapshot(self) -> None:
+        """Into the same memory each time: fresh pages would cost more than the copy."""
+        state = self.lab.state()
+        self.saved = self.saved or {name: torch.empty_like(tensor) for name, tensor in state.items()}
+        for name, tensor in state.items():
+            self.saved[name].copy_(tensor.detach())
 
     def finite(self) -> bool:
         # A sum is the quickest look at every number. Only one that is not finite needs a closer look.
         tensors = (tensor.detach() for tensor in self.lab.state().values())
         return all(math.isfinite(tensor.sum()) or tensor.isfinite().all() for tensor in tensors)
 
-    def retreat(self, good: int, state: dict[str, Tensor]) -> None:
+    def retreat(self, good: int) -> None:
         """Bisect for the last finite state. NaN never heals, so that is the same wherever slices ended."""
         bad = self.step
         while True:
-            self.lab.load(state)
+            self.lab.load(self.saved)
             self.step = good
             if bad - good <= 1:
                 break
             self.advance((good + bad) // 2)
             if self.finite():
-                good, state = self.step, self.snapshot()
+                good = self.step
+                self.snapshot()
             else:
                 bad = self.step
         self.diverged = True
