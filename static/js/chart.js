@@ -72,8 +72,10 @@ export function Chart({ title, metrics, experiment, lit }) {
   const draw = () => {
     const lines = [...ghosts.map((ghost) => ghost.curves[ghosted]), ...metrics.map(({ id }) => curves[id])];
     const tables = lines.map((line) => {
-      const values = (line?.value ?? []).map((value) => (log && value !== null && value <= 0 ? null : value));
-      return /** @type {uPlot.AlignedData} */ ([line?.step ?? [], smooth ? smoothed(values) : values]);
+      const values = smooth ? smoothed(line?.value ?? []) : (line?.value ?? []);
+      // Logarithms are taken here, since uPlot's own log scale loses its axis beyond 1e17.
+      const shown = log ? values.map((value) => (value && value > 0 ? Math.log10(value) : null)) : values;
+      return /** @type {uPlot.AlignedData} */ ([line?.step ?? [], shown]);
     });
     state.plot?.setData(uPlot.join(tables));
     state.drawnAt = performance.now();
@@ -87,11 +89,11 @@ export function Chart({ title, metrics, experiment, lit }) {
     const thousands = (/** @type {number} */ step) =>
       step >= 1e6 ? `${step / 1e6}M` : step >= 1e3 ? `${step / 1e3}k` : step;
     const yLabel = (/** @type {number | null} */ y) =>
-      y === null ? "" : share ? `${Math.round(100 * y)}%` : number(y);
+      y === null ? "" : share ? `${Math.round(100 * y)}%` : number(log ? 10 ** y : y);
     /** @type {uPlot.Range.Function} */
     const yRange = (plot, low, high) => {
-      if (low === null) return log ? [0.01, 1] : [0, 1];
-      if (log) return uPlot.rangeLog(low, high, 10, true);
+      if (low === null) return [0, 1];
+      if (log) return [Math.floor(low), Math.floor(high) + 1];
       if (share) return [low < 0.4 ? 0 : 0.4, 1.005];
       // An untrained loss can dwarf all the rest; the curve then enters from above.
       const later = plot.data[0].length < 8 ? high : Math.max(...plot.data.slice(1).map((ys) => largest(ys.slice(1))));
@@ -108,7 +110,7 @@ export function Chart({ title, metrics, experiment, lit }) {
       cursor: { y: false, drag: { x: false, y: false }, points: { show: false } },
       scales: {
         x: { time: false, range: (_, __, last) => [0, Math.max(last ?? 0, 50)] },
-        y: { distr: log ? 3 : 1, range: yRange },
+        y: { range: yRange },
       },
       axes: [
         {
@@ -125,7 +127,7 @@ export function Chart({ title, metrics, experiment, lit }) {
           size: 40,
           space: 22,
           values: (_, ys) => ys.map(yLabel),
-          ...(log && { splits: decades, filter: (_, ys) => ys }),
+          ...(log && { incrs: [1, 2, 5, 10, 20, 50] }),
         },
       ],
       series: [
@@ -191,17 +193,4 @@ export function Chart({ title, metrics, experiment, lit }) {
     <div class="plot" ref=${box} role="img" aria-label="${title} against the step. ${summary}." />
     ${hover && html`<div class="at">step ${count(near?.step ?? reading(metrics[0].id).step ?? 0)}${edited && ` · ${edited}`}</div>`}
   </section>`;
-}
-
-/**
- * A handful of powers of ten, however many the range spans.
- * @param {uPlot} _
- * @param {number} __
- * @param {number} low
- * @param {number} high
- */
-function decades(_, __, low, high) {
-  const [first, last] = [low, high].map((value) => Math.round(Math.log10(value)));
-  const stride = Math.max(1, Math.ceil((last - first) / 4));
-  return Array.from({ length: Math.floor((last - first) / stride) + 1 }, (_, i) => 10 ** (first + i * stride));
 }
