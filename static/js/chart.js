@@ -181,7 +181,7 @@ export function Chart({ title, metrics, experiment, lit }) {
   return html`<section class="card chart" data-chart=${title} data-marks=${edits.length} aria-label=${title}>
     <header>
       <h2>${title}</h2>
-      ${!share && html`<button type="button" class="toggle" aria-pressed=${log} onClick=${() => setLog(!log)}>Log</button>`}
+      ${!share && html`<button type="button" class="toggle" aria-pressed=${log} disabled=${!log && largest(first) <= 0} onClick=${() => setLog(!log)}>Log</button>`}
       <button type="button" class="toggle" aria-pressed=${smooth} onClick=${() => setSmooth(!smooth)}>Smooth</button>
     </header>
     <ul class="readings">
