@@ -38,7 +38,7 @@ bench: .venv/installed-dev browser
 
 # Pin what is installed. Torch's build tag (+cpu) is dropped, so that the pin holds on every platform.
 constraints:
-	$(BIN)/python -m pip freeze --exclude-editable | sed 's/+.*//' > constraints.txt
+	$(BIN)/python -m pip list --format=freeze --exclude-editable --exclude pip --exclude setuptools | sed 's/+.*//' > constraints.txt
 
 $(BIN)/python:
 	@$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'Python 3.11 or later is needed: make PYTHON=...')"
