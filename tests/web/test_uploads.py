@@ -29,7 +29,7 @@ def test_upload_train_rename_and_delete_without_harm_to_the_run(server):
     assert server.wait(run)["metrics"]["test_accuracy"] > 0.85
     assert folder.exists()
     server.call("DELETE", run)
-    server.call("DELETE", f"/datasets/{post(server, '/datasets', 'a,b' + chr(10) + '1,2').json()['id']}")  # and sweep
+    server.call("DELETE", f"/datasets/{post(server, '/datasets', 'a,b' + chr(10) + '1,2').json()['id']}")  # and tidy
     assert not folder.exists()
 
 

@@ -57,7 +57,7 @@ class Library:
 
     async def find(self, workspace: str, *conditions: sa.ColumnElement[bool]) -> list[Dataset]:
         def task(db: sa.Connection) -> list[Dataset]:
-            query = datasets.select().where(datasets.c.workspace == workspace, *conditions)
+            query = datasets.select().where(datasets.c.workspace == workspace, ~datasets.c.deleted, *conditions)
             rows = db.execute(query.order_by(datasets.c.created.desc()))
             return [
                 Dataset(**dict(uploads.summary(row.id)), id=row.id, name=row.name, created=row.created) for row in rows
@@ -65,29 +65,22 @@ class Library:
 
         return await self.database.do(task)
 
-    async def every(self, workspace: str) -> list[Dataset]:
-        return await self.find(workspace, ~datasets.c.deleted)
-
     async def get(self, workspace: str, dataset: str) -> Dataset:
-        found = (
-            await self.find(workspace, ~datasets.c.deleted, datasets.c.id == dataset)
-            if uploads.is_upload(dataset)
-            else []
-        )
+        found = await self.find(workspace, datasets.c.id == dataset) if uploads.is_upload(dataset) else []
         if not found:
             raise NotFound("There is no such dataset. It may have been deleted.")
         return found[0]
 
     async def require(self, workspace: str, dataset: object) -> None:
         """A new run may use only the workspace's own uploads."""
-        if uploads.is_upload(dataset) and not await self.find(workspace, ~datasets.c.deleted, datasets.c.id == dataset):
+        if uploads.is_upload(dataset) and not await self.find(workspace, datasets.c.id == dataset):
             raise Refused({"dataset": "There is no such upload. It may have been deleted."})
 
     async def change(self, workspace: str, dataset: str, **values: str | bool) -> None:
         await self.get(workspace, dataset)
         await self.database.do(lambda db: db.execute(datasets.update().where(datasets.c.id == dataset).values(values)))
 
-    async def sweep(self, at_start: bool = False) -> None:
+    async def tidy(self, at_start: bool = False) -> None:
         """Remove the files of deleted datasets that no run uses; at start-up, also what a crash left half read."""
 
         def task(db: sa.Connection) -> set[str]:

@@ -217,9 +217,7 @@ class Runs:
         subscriptions = []
         for name, values in wanted.items():
             minor = lab.feature(name, "view", "probe").place in ("below", "more")
-            ask = Ask(
-                name, json.dumps(values, sort_keys=True)
-            )  # checked when it is drawn, and refused in its own frame
+            ask = Ask(name, json.dumps(values, sort_keys=True))  # checked when drawn, and refused in its own frame
             subscriptions.append(Subscription(ask, MINOR_FRAME_SECONDS if minor else FRAME_SECONDS))
         watcher.subscribe(subscriptions)
         live.touched = True

@@ -57,7 +57,7 @@ async def keep_pruning(runs: Runs) -> None:
     while True:
         try:
             await runs.prune(OWNER)
-            await runs.library.sweep()
+            await runs.library.tidy()
         except Unavailable as trouble:
             log.error("The history could not be pruned. %s", trouble)
         await asyncio.sleep(PRUNE_SECONDS)
@@ -71,7 +71,7 @@ def create_app(settings: Settings, keys: Keys, first: Lane) -> FastAPI:
     @contextlib.asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         dispatcher.start(first, settings.worker_count)
-        await runs.library.sweep(at_start=True)
+        await runs.library.tidy(at_start=True)
         await runs.resume_interrupted()
         dispatcher.spawn(keep_pruning(runs))
         yield

@@ -71,7 +71,7 @@ async def upload_dataset(file: File, runs: Runtime, workspace: Workspace) -> Dat
 @router.get("/datasets")
 async def list_datasets(runs: Runtime, workspace: Workspace) -> DatasetList:
     """The uploads, newest first."""
-    return DatasetList(items=await runs.library.every(workspace))
+    return DatasetList(items=await runs.library.find(workspace))
 
 
 @router.get("/datasets/{id}")
@@ -92,7 +92,7 @@ async def rename_dataset(id: str, body: Rename, runs: Runtime, workspace: Worksp
 async def delete_dataset(id: str, runs: Runtime, workspace: Workspace) -> None:
     """No new run can use it. Runs that did go on working, and its files go with the last of them."""
     await runs.library.change(workspace, id, deleted=True)
-    await runs.library.sweep()
+    await runs.library.tidy()
 
 
 @router.post(
