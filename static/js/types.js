@@ -32,25 +32,7 @@
  * @typedef {{step: number, values: Values, action: string | null}} Edit
  *
  * @typedef {{dtype: "int8" | "float32", shape: number[], scale: number, data: string}} Packed
- * @typedef {{label: string, xy: Packed, values: Packed, arrows: Packed | null, held_out: boolean}} Points
- * @typedef {{kind: "plane", description: string, extent: number, ticks: number[], axes: string[], classes: string[],
- *   field: Packed | null, points: Points[], lines: Packed | null}} Plane
- * @typedef {{label: string, nodes: {id: string, label: string, on: boolean}[], maps: Packed, peaks: number[],
- *   weights: Packed | null, biases: Packed | null}} GraphLayer
- * @typedef {{kind: "graph", description: string, layers: GraphLayer[], parameters: number}} Graph
- * @typedef {{kind: "bars", description: string, labels: string[], values: (number | null)[],
- *   scale: "probability" | "share" | "signed" | "size" | "log"}} Bars
- * @typedef {{label: string, pixels: Packed, signed: boolean, captions: string[], picks: Values[],
- *   selected: number | null, across: number | null, box: number[] | null, cursor: boolean, size: number}} Tiles
- * @typedef {{kind: "images", description: string, groups: Tiles[], direction: string, note: string}} Images
- * @typedef {{kind: "heatmap", description: string, rows: string[], columns: string[], axes: string[],
- *   values: Packed, shades: Packed}} Heatmap
- * @typedef {{kind: "tokens", description: string, range: number[] | null, unit: string, aligned: boolean, note: string,
- *   passages: {label: string, given: string, text: string, values: (number | null)[] | null}[]}} Tokens
- * @typedef {{kind: "lines", description: string, axes: string[], marks: Record<string, number>,
- *   lines: {label: string, x: number[], y: number[]}[]}} Lines
- * @typedef {{kind: "table", description: string, columns: string[], rows: string[][], editable: boolean}} Table
- * @typedef {Plane | Graph | Bars | Images | Heatmap | Tokens | Lines | Table} View
+ * @typedef {import("./views/picture.js").View} View
  * @typedef {{view?: View, error?: string, step?: number, edits?: number}} Frame
  */
 

@@ -8,7 +8,7 @@ import torch
 
 from neuroplay.kit.lab import Lab, Metric, action, view
 from neuroplay.kit.params import Params, setting
-from neuroplay.kit.views import Bars
+from neuroplay.kit.views.grids import Bars
 
 
 class CounterParams(Params):

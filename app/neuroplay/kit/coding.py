@@ -15,7 +15,9 @@ from neuroplay.kit.hardware import HardwareParams
 from neuroplay.kit.imaging import Example, ImageLab
 from neuroplay.kit.lab import probe, view
 from neuroplay.kit.params import Input, setting, steps
-from neuroplay.kit.views import Array, Images, Plane, Points, signed_tiles, tiles
+from neuroplay.kit.views.base import Array
+from neuroplay.kit.views.images import Images, signed_tiles, tiles
+from neuroplay.kit.views.plane import Plane, Points
 from neuroplay_models import optimizers, vae
 from neuroplay_models.randomness import seeded
 
@@ -84,7 +86,7 @@ C = TypeVar("C", bound=CodeParams)
 
 
 class CodeLab(ImageLab[C]):
-    chapter = (5, "Generating")
+    chapter = (6, "Generating")
     cover = "grid"
     standard = False  # whether codes are meant to be standard normal, so that the map needs no scaling
 

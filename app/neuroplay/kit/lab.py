@@ -4,7 +4,7 @@ import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Generic, Literal, TypeVar, get_type_hints
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar, get_type_hints
 
 from torch import Tensor
 
@@ -28,6 +28,13 @@ class Metric:
     chart: str | None = None  # metrics with the same chart are drawn together; None is not drawn
     final: bool = False  # measured once, by `test`, when the run finishes
     share: bool = False  # lies between 0 and 1
+
+
+class FeedForward(NamedTuple):
+    function: Callable[[Tensor], Tensor]
+    example: Tensor  # a batch of two or more inputs
+    takes: str  # the names of its input and its output
+    gives: str
 
 
 @dataclass(frozen=True)
@@ -142,6 +149,14 @@ class Lab(ABC, Generic[P]):
         """Return to a state. This serves any lab whose `state` gives its own tensors, not copies."""
         for name, tensor in self.state().items():
             tensor.detach().copy_(state[name])
+
+    def learnt(self) -> dict[str, Tensor]:
+        """What the model has learnt, by name: the exported weights, and what an assignment's goal counts."""
+        return {k: v for k, v in self.state().items() if v.is_floating_point() and "-memory." not in k}
+
+    def feed_forward(self) -> FeedForward | None:
+        """The model as a feed-forward function, if it is one, for export to ONNX."""
+        return None
 
     def edit(self, params: P) -> None:
         """Take params that differ from the present ones in live fields."""

@@ -6,7 +6,9 @@ import torch
 from torch import Tensor
 
 from neuroplay.datasets.plane import Split
-from neuroplay.kit.views import Array, Heatmap, Points
+from neuroplay.kit.views.base import Array
+from neuroplay.kit.views.grids import Heatmap
+from neuroplay.kit.views.plane import Points
 
 CLASS_NAMES = ["orange", "blue", "green", "pink", "yellow", "grey"]  # as the page's palette draws them
 

@@ -14,7 +14,7 @@ from neuroplay.errors import Refused
 from neuroplay.kit import imaging
 from neuroplay.kit.hardware import HardwareParams
 from neuroplay.kit.params import Input, setting
-from neuroplay.kit.views import Table
+from neuroplay.kit.views.text import Table
 from neuroplay_models import cnn, mlp
 
 MAX_LAYERS, MAX_FILTERS = 6, 64

@@ -18,7 +18,10 @@ from neuroplay.kit.lab import Metric, probe, view
 from neuroplay.kit.params import Input, setting, steps
 from neuroplay.kit.presets import Claim, Preset
 from neuroplay.kit.stacks import Layer, StackParams
-from neuroplay.kit.views import Bars, Images, Line, Lines, Table, signed_tiles, tiles
+from neuroplay.kit.views.grids import Bars
+from neuroplay.kit.views.images import Images, signed_tiles, tiles
+from neuroplay.kit.views.lines import Line, Lines
+from neuroplay.kit.views.text import Table
 from neuroplay_models import attacks, cnn, optimizers
 from neuroplay_models.randomness import seeded
 
@@ -140,7 +143,7 @@ class Attacks(ImageLab[AttackParams]):
     summary = (
         "A change too small to matter to you makes a network certain of the wrong answer. Attack it, then defend it."
     )
-    chapter = (3, "Seeing")
+    chapter = (4, "Seeing")
     number = 1
     params_model = AttackParams
     presets = PRESETS

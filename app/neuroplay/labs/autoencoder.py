@@ -13,7 +13,9 @@ from neuroplay.kit.diagnoses import Diagnosis, History
 from neuroplay.kit.lab import Metric, view
 from neuroplay.kit.params import setting
 from neuroplay.kit.presets import Claim, Preset
-from neuroplay.kit.views import Array, Images, Plane, Points, tiles
+from neuroplay.kit.views.base import Array
+from neuroplay.kit.views.images import Images, tiles
+from neuroplay.kit.views.plane import Plane, Points
 from neuroplay_models import vae
 from neuroplay_models.randomness import seeded
 

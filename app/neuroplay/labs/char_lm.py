@@ -20,7 +20,8 @@ from neuroplay.kit.hardware import HardwareParams
 from neuroplay.kit.lab import Lab, Metric, probe, view
 from neuroplay.kit.params import Input, setting, steps
 from neuroplay.kit.presets import Claim, Preset
-from neuroplay.kit.views import Bars, Passage, Tokens
+from neuroplay.kit.views.grids import Bars
+from neuroplay.kit.views.text import Passage, Tokens
 from neuroplay_models import optimizers, recurrent
 from neuroplay_models.randomness import generator, seeded
 
@@ -152,7 +153,8 @@ class CharLm(Lab[CharParams]):
     id = "char-lm"
     title = "Character language model"
     summary = "A recurrent network reads one character at a time, learns to guess the next, and so learns to write."
-    chapter = (4, "Sequences")
+    chapter = (5, "Sequences")
+    number = 1
     params_model = CharParams
     presets = PRESETS
     metrics = (

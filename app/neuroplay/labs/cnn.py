@@ -18,7 +18,9 @@ from neuroplay.kit.lab import probe, view
 from neuroplay.kit.params import Input, setting, steps
 from neuroplay.kit.presets import Claim, Preset
 from neuroplay.kit.stacks import Layer, StackParams
-from neuroplay.kit.views import Bars, Heatmap, Images, Table, signed_tiles, tiles
+from neuroplay.kit.views.grids import Bars, Heatmap
+from neuroplay.kit.views.images import Images, signed_tiles, tiles
+from neuroplay.kit.views.text import Table
 from neuroplay_models import cnn, optimizers
 from neuroplay_models.randomness import seeded
 
@@ -125,7 +127,7 @@ class Cnn(ImageLab[CnnParams]):
     id = "cnn"
     title = "Convolutional network"
     summary = "Small filters slide over a picture; layer by layer, strokes become shapes and shapes become digits."
-    chapter = (3, "Seeing")
+    chapter = (4, "Seeing")
     params_model = CnnParams
     presets = PRESETS
     metrics = (*training.LOSSES, *training.ACCURACIES)

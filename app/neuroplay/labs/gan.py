@@ -20,7 +20,10 @@ from neuroplay.kit.params import Input, setting, steps
 from neuroplay.kit.presets import Claim, Preset
 from neuroplay.kit.tape import program
 from neuroplay.kit.tape.program import Feed, Program
-from neuroplay.kit.views import Array, Bars, Images, Plane, Points, signed_tiles
+from neuroplay.kit.views.base import Array
+from neuroplay.kit.views.grids import Bars
+from neuroplay.kit.views.images import Images, signed_tiles
+from neuroplay.kit.views.plane import Plane, Points
 from neuroplay_models import gan, mlp, optimizers, plane_data
 from neuroplay_models.plane_data import EXTENT, MIXTURES, MODE_SPREAD, UNIT
 from neuroplay_models.randomness import Noise, generator
@@ -156,7 +159,7 @@ class Gan(Lab[GanParams]):
     id = "gan"
     title = "Generative adversarial network"
     summary = "A forger and a critic train each other, until the forgeries cannot be told from the real points."
-    chapter = (5, "Generating")
+    chapter = (6, "Generating")
     number = 2
     params_model = GanParams
     presets = PRESETS

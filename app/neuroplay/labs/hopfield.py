@@ -15,7 +15,9 @@ from neuroplay.kit.diagnoses import Diagnosis, History
 from neuroplay.kit.lab import Lab, Metric, action, view
 from neuroplay.kit.params import Input, Params, setting, steps
 from neuroplay.kit.presets import Claim, Preset
-from neuroplay.kit.views import Bars, Images, Line, Lines, Tiles, signed_tiles
+from neuroplay.kit.views.grids import Bars
+from neuroplay.kit.views.images import Images, Tiles, signed_tiles
+from neuroplay.kit.views.lines import Line, Lines
 from neuroplay_models import hopfield
 from neuroplay_models.randomness import generator
 
@@ -163,7 +165,7 @@ class Hopfield(Lab[HopfieldParams]):
     id = "hopfield"
     title = "Hopfield network"
     summary = "Memories are valleys in an energy. Start from a damaged picture, and the network rolls down into one."
-    chapter = (6, "Remembering")
+    chapter = (7, "Settling")
     params_model = HopfieldParams
     presets = PRESETS
     metrics = (

@@ -18,7 +18,8 @@ from neuroplay.kit.imaging import ImageLab
 from neuroplay.kit.lab import Metric, probe, view
 from neuroplay.kit.params import Input, setting, steps
 from neuroplay.kit.presets import Claim, Preset
-from neuroplay.kit.views import Bars, Images, tiles
+from neuroplay.kit.views.grids import Bars
+from neuroplay.kit.views.images import Images, tiles
 from neuroplay_models import gan, optimizers, vae
 from neuroplay_models.randomness import generator, seeded
 
@@ -90,7 +91,7 @@ class ImageGan(ImageLab[ImageGanParams]):
     id = "image-gan"
     title = "GAN for pictures"
     summary = "The same duel with convolutions: noise goes in, and handwriting that nobody wrote comes out."
-    chapter = (5, "Generating")
+    chapter = (6, "Generating")
     number = 3
     params_model = ImageGanParams
     presets = PRESETS

@@ -19,7 +19,10 @@ from neuroplay.kit.perceptron import MAX_LAYERS, MAX_WIDTH, Perceptron, Perceptr
 from neuroplay.kit.presets import Claim, Preset
 from neuroplay.kit.tape import program
 from neuroplay.kit.tape.program import Program
-from neuroplay.kit.views import Array, Bars, Graph, GraphLayer, Node, Plane
+from neuroplay.kit.views.base import Array
+from neuroplay.kit.views.graph import Graph, GraphLayer, Node
+from neuroplay.kit.views.grids import Bars
+from neuroplay.kit.views.plane import Plane
 from neuroplay_models import mlp
 from neuroplay_models.plane_data import EXTENT, FEATURES, features
 

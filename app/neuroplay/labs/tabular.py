@@ -21,7 +21,10 @@ from neuroplay.kit.params import Input, setting, steps
 from neuroplay.kit.perceptron import Perceptron, PerceptronParams
 from neuroplay.kit.presets import Claim, Preset
 from neuroplay.kit.tape import program
-from neuroplay.kit.views import Array, Bars, Heatmap, Plane, Points, Table
+from neuroplay.kit.views.base import Array
+from neuroplay.kit.views.grids import Bars, Heatmap
+from neuroplay.kit.views.plane import Plane, Points
+from neuroplay.kit.views.text import Table
 from neuroplay_models import mlp, tabular
 from neuroplay_models.randomness import generator
 
@@ -178,7 +181,7 @@ class Tabular(Lab[TabularParams]):
     title = "Your own table"
     summary = "Drop in a spreadsheet, choose a column to predict, and find out whether a network beats a straight line."
     chapter = (2, "Feed-forward networks")
-    number = 1
+    number = 2
     params_model = TabularParams
     presets = PRESETS
     metrics = (

@@ -11,7 +11,8 @@ from neuroplay.kit.diagnoses import Diagnosis, History
 from neuroplay.kit.lab import Metric, view
 from neuroplay.kit.params import setting
 from neuroplay.kit.presets import Claim, Preset
-from neuroplay.kit.views import Bars, Images, tiles
+from neuroplay.kit.views.grids import Bars
+from neuroplay.kit.views.images import Images, tiles
 from neuroplay_models import vae
 from neuroplay_models.randomness import generator, seeded
 

@@ -11,7 +11,7 @@ const Buttons = ({ what, less, more, children }) => html`
   <span>${children}</span>
   <button type="button" aria-label="Add ${what}" title="Add ${what}" disabled=${!more} onClick=${more}>+</button>`;
 
-/** @param {{view: import("../types.js").Graph, columns: Column[], experiment: Experiment, param?: string}} props */
+/** @param {{view: import("../views/graph.js").View, columns: Column[], experiment: Experiment, param?: string}} props */
 export function LayerButtons({ view, columns, experiment, param }) {
   /** @type {number[] | undefined} */
   const widths = useCell(experiment.params)[param ?? ""];

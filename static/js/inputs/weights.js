@@ -6,7 +6,7 @@ import { html } from "../ui.js";
 import { unpack } from "../views/arrays.js";
 
 /**
- * @param {{view: import("../types.js").Graph, target: import("../views/graph-drawing.js").Target, side: string,
+ * @param {{view: import("../views/graph.js").View, target: import("../views/graph-drawing.js").Target, side: string,
  *   onSet: (change: object) => void, onClose: () => void}} props
  */
 export function WeightEditor({ view, target, side, onSet, onClose }) {

@@ -1,9 +1,15 @@
 import { number, percent } from "../format.js";
 import { html } from "../ui.js";
 
+/** @import {ViewProps} from "../types.js" */
+/**
+ * @typedef {{kind: "bars", description: string, labels: string[], values: (number | null)[],
+ *   scale: "probability" | "share" | "signed" | "size" | "log"}} View
+ */
+
 const DECADES = { low: -8, high: 1 }; // a fixed scale, so that bars can be compared across time
 
-/** @param {import("../types.js").ViewProps<import("../types.js").Bars>} props */
+/** @param {ViewProps<View>} props */
 export function Bars({ view: { labels, values, scale, description } }) {
   const most = Math.max(0, ...values.map((value) => value ?? 0));
   /**

@@ -3,7 +3,8 @@
 import { unpack } from "./arrays.js";
 import { bitmap } from "./canvas.js";
 
-/** @import {Graph, Packed} from "../types.js" */
+/** @import {Packed} from "../types.js" */
+/** @import {View as Graph} from "./graph.js" */
 /** @import {Column, Edge} from "./graph-layout.js" */
 /** @import {Palette} from "./palette.js" */
 /** @typedef {{column: number, node: number, source?: number}} Target a neuron, or with `source` a weight into it */

@@ -2,7 +2,7 @@
 
 import { unpack } from "./arrays.js";
 
-/** @import {Graph} from "../types.js" */
+/** @import {View as Graph} from "./graph.js" */
 /** @typedef {{x: number, y: number, size: number, entry: number, exit: number}} Box entry, exit: the x of its lines */
 /** @typedef {{centre: number, boxes: Box[]}} Column */
 /** @typedef {{layer: number, neuron: number, source: number, weight: number, from: Box, to: Box}} Edge */

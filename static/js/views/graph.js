@@ -13,7 +13,13 @@ import { edgesOf, hit, layOut } from "./graph-layout.js";
 import { SignedScale, Tip } from "./legend.js";
 import { palette } from "./palette.js";
 
-/** @import {Graph as View, ViewProps} from "../types.js" */
+/** @import {Packed, ViewProps} from "../types.js" */
+/**
+ * @typedef {{label: string, nodes: {id: string, label: string, on: boolean}[], maps: Packed, peaks: number[],
+ *   weights: Packed | null, biases: Packed | null}} GraphLayer
+ * @typedef {{kind: "graph", description: string, layers: GraphLayer[], parameters: number}} View
+ */
+
 /** @import {Target} from "./graph-drawing.js" */
 
 const ENLARGED = 150;

@@ -5,7 +5,13 @@ import { html, useCell } from "../ui.js";
 import { unpack } from "./arrays.js";
 import { palette, signedColour } from "./palette.js";
 
-/** @param {import("../types.js").ViewProps<import("../types.js").Heatmap>} props */
+/** @import {Packed, ViewProps} from "../types.js" */
+/**
+ * @typedef {{kind: "heatmap", description: string, rows: string[], columns: string[], axes: string[],
+ *   values: Packed, shades: Packed}} View
+ */
+
+/** @param {ViewProps<View>} props */
 export function Heatmap({ view: { rows, columns, axes, values, shades, description }, feature, experiment }) {
   const colours = useCell(palette);
   const { row: rowInput = "", column: columnInput = "" } = feature?.controls ?? {};

@@ -7,7 +7,13 @@ import { ARROWS, bitmap, pointerAt, useCanvas, useSize } from "./canvas.js";
 import { SignedScale, Tip } from "./legend.js";
 import { palette } from "./palette.js";
 
-/** @import {Images as View, Tiles, ViewProps} from "../types.js" */
+/** @import {Packed, Values, ViewProps} from "../types.js" */
+/**
+ * @typedef {{label: string, pixels: Packed, signed: boolean, captions: string[], picks: Values[],
+ *   selected: number | null, across: number | null, box: number[] | null, cursor: boolean, size: number}} Tiles
+ * @typedef {{kind: "images", description: string, groups: Tiles[], direction: string, note: string}} View
+ */
+
 /** @import {Palette} from "./palette.js" */
 
 const CAPTION = 14;

@@ -7,9 +7,15 @@ import { pointerAt, useSize } from "./canvas.js";
 import { Tip } from "./legend.js";
 import { palette } from "./palette.js";
 
+/** @import {ViewProps} from "../types.js" */
+/**
+ * @typedef {{kind: "lines", description: string, axes: string[], marks: Record<string, number>,
+ *   lines: {label: string, x: number[], y: number[]}[]}} View
+ */
+
 const EDGE = { left: 36, right: 10, top: 14, bottom: 18 };
 
-/** @param {import("../types.js").ViewProps<import("../types.js").Lines>} props */
+/** @param {ViewProps<View>} props */
 export function Lines({ view: { lines, axes, marks, description } }) {
   const { curves } = useCell(palette);
   const [box, size] = useSize();

@@ -10,7 +10,13 @@ import { Plane } from "./plane.js";
 import { Table } from "./table.js";
 import { Tokens } from "./tokens.js";
 
-/** @param {import("../types.js").ViewProps<import("../types.js").View>} props */
+/**
+ * @typedef {import("./bars.js").View | import("./graph.js").View | import("./heatmap.js").View
+ *   | import("./images.js").View | import("./lines.js").View | import("./plane.js").View
+ *   | import("./table.js").View | import("./tokens.js").View} View
+ */
+
+/** @param {import("../types.js").ViewProps<View>} props */
 export function Picture(props) {
   const kinds = {
     bars: Bars,

@@ -5,7 +5,8 @@ import { unpack } from "./arrays.js";
 import { bitmap, drawKept } from "./canvas.js";
 import { signedColour } from "./palette.js";
 
-/** @import {Packed, Plane} from "../types.js" */
+/** @import {Packed} from "../types.js" */
+/** @import {View as Plane} from "./plane.js" */
 /** @import {Palette} from "./palette.js" */
 /** @typedef {{left: number, side: number, extent: number}} Square */
 

@@ -10,8 +10,14 @@ import { ClassKey, SignedScale, Tip } from "./legend.js";
 import { palette } from "./palette.js";
 import { drawAxes, drawCross, drawPlane, toPlane, toScreen } from "./plane-drawing.js";
 
+/** @import {Packed, ViewProps} from "../types.js" */
+/**
+ * @typedef {{label: string, xy: Packed, values: Packed, arrows: Packed | null, held_out: boolean}} Points
+ * @typedef {{kind: "plane", description: string, extent: number, ticks: number[], axes: string[], classes: string[],
+ *   field: Packed | null, points: Points[], lines: Packed | null}} View
+ */
+
 /** @import {Tool} from "../inputs/brush.js" */
-/** @import {Plane as View, ViewProps} from "../types.js" */
 
 const MARGIN = 17;
 

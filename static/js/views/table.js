@@ -4,9 +4,12 @@ import { Cell } from "../form/control.js";
 import { defaults } from "../format.js";
 import { html } from "../ui.js";
 
-/** @import {Values} from "../types.js" */
+/** @import {Values, ViewProps} from "../types.js" */
+/**
+ * @typedef {{kind: "table", description: string, columns: string[], rows: string[][], editable: boolean}} View
+ */
 
-/** @param {import("../types.js").ViewProps<import("../types.js").Table>} props */
+/** @param {ViewProps<View>} props */
 export function Table({ view: { columns, rows, editable, description }, feature, experiment }) {
   const param = feature?.controls.rows ?? "";
   const field =

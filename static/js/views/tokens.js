@@ -5,11 +5,17 @@ import { html, useCell } from "../ui.js";
 import { SignedScale } from "./legend.js";
 import { palette, signedColour } from "./palette.js";
 
-/** @param {import("../types.js").ViewProps<import("../types.js").Tokens>} props */
+/** @import {ViewProps} from "../types.js" */
+/**
+ * @typedef {{kind: "tokens", description: string, range: number[] | null, unit: string, aligned: boolean, note: string,
+ *   passages: {label: string, given: string, text: string, values: (number | null)[] | null}[]}} View
+ */
+
+/** @param {ViewProps<View>} props */
 export function Tokens({ view: { passages, range, unit, aligned, note, description }, feature }) {
   const colours = useCell(palette);
   const [low, high] = range ?? [0, 1];
-  /** @param {import("../types.js").Tokens["passages"][0]} passage */
+  /** @param {View["passages"][0]} passage */
   const letters = ({ text, values }) =>
     values
       ? [...text].map((letter, i) => {

@@ -1,0 +1,14 @@
+"""The kinds of picture. The page has one renderer for each kind, and none for any lab."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from neuroplay.kit.views.graph import Graph
+from neuroplay.kit.views.grids import Bars, Heatmap
+from neuroplay.kit.views.images import Images
+from neuroplay.kit.views.lines import Lines
+from neuroplay.kit.views.plane import Plane
+from neuroplay.kit.views.text import Table, Tokens
+
+View = Annotated[Plane | Graph | Bars | Images | Heatmap | Tokens | Lines | Table, Field(discriminator="kind")]

@@ -1,0 +1,42 @@
+"""Groups of small pictures."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+from torch import Tensor
+
+from neuroplay.kit.views.base import Array, Picture
+
+
+class Tiles(BaseModel):
+    """Pictures of one size that belong together."""
+
+    label: str
+    pixels: Array = Field(description="(count, 1 or 3 channels, rows, columns)")
+    signed: bool = Field(default=False, description="On the diverging scale, rather than grey or RGB in [0, 1].")
+    captions: list[str] = []
+    picks: list[dict[str, Any]] = Field(default=[], description="The inputs that a click on each picture sets.")
+    selected: int | None = None
+    across: int | None = Field(default=None, description="Pictures in a row; null lets them fill the space.")
+    box: tuple[int, int, int] | None = Field(default=None, description="A square on each: row, column, side.")
+    cursor: bool = Field(default=False, description="Pointing at a pixel sets the inputs `row` and `column`.")
+    size: float = Field(default=1, description="Its share of the view's room.")
+
+
+class Images(Picture):
+    kind: Literal["images"] = "images"
+    groups: list[Tiles]
+    direction: Literal["rows", "columns"] = "rows"
+    note: str = Field(default="", description="A line of text under the pictures.")
+
+
+def tiles(label: str, pixels: Tensor, **more: Any) -> Tiles:
+    """Grey or RGB pictures, (count, channels, rows, columns) in [0, 1]."""
+    return Tiles(label=label, pixels=Array.shades(pixels.clamp(min=0)), **more)
+
+
+def signed_tiles(label: str, values: Tensor, peak: float | None = None, **more: Any) -> Tiles:
+    """Maps (count, rows, columns) on one diverging scale, which ends at `peak` or at their largest value."""
+    values = values.detach().nan_to_num()
+    peak = peak or float(values.abs().max()) or 1
+    return Tiles(label=label, pixels=Array.shades(values[:, None] / peak), signed=True, **more)
