@@ -38,7 +38,7 @@ class Driver:
         outcome = WORKER.submit(worker.work, dataclasses.replace(job, save=save)).result()
         self.run.apply(self.run.after(outcome), outcome)
         self.warm = True
-        return outcome
+        return self.slice(until, seconds, asks, action, save) if outcome.behind else outcome
 
     def to(self, step, **options):
         self.slice(step, **options)
@@ -66,6 +66,15 @@ class Driver:
         if isinstance(answer, Exception):
             raise answer
         return self if acts else json.loads(answer)
+
+
+def stride(lab):
+    return min(lab.measure_every, 10)
+
+
+def short(lab, preset=None, **params):
+    quick = {"attacked": 50} if "attacked" in lab.params_model.model_fields else {}
+    return Driver(lab, preset, **{"steps": 2 * stride(lab) + 3} | quick | params)
 
 
 def numbers(packed):

@@ -1,3 +1,18 @@
 """neuroplay: a neural network playground served on the web."""
 
-__version__ = "0.1.0"
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from neuroplay.client import Client
+    from neuroplay.errors import ApiError
+
+__all__ = ["ApiError", "Client"]
+__version__ = "0.2.0"
+
+
+def __getattr__(name: str) -> Any:
+    """Workers and the command line import this package too, and need not pay for the client."""
+    if name not in __all__:
+        raise AttributeError(name)
+    return getattr(importlib.import_module("neuroplay.client"), name)

@@ -1,5 +1,8 @@
 """The ways in which a request can be turned down. The API and the command line each present them."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from pydantic import ValidationError
 
 
@@ -44,6 +47,10 @@ class TooLarge(Exception):
     """A file is past a stated limit."""
 
 
+class Forbidden(Exception):
+    """The key or link is valid, but not for this."""
+
+
 class NotFound(Exception):
     """No such lab, run, view, probe or action."""
 
@@ -58,3 +65,12 @@ class OverQuota(Exception):
 
 class Unavailable(Exception):
     """The server cannot do this now, through no fault of the request."""
+
+
+class ApiError(Exception):
+    """In the client: the server turned a request down. `errors` has the message for each field at fault."""
+
+    def __init__(self, status: int, problem: Mapping[str, Any]) -> None:
+        super().__init__(problem["detail"])
+        self.status = status
+        self.errors: dict[str, str] = {error["field"]: error["message"] for error in problem.get("errors", ())}

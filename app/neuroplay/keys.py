@@ -1,6 +1,8 @@
-"""The owner's key, and the sign-in codes and cookies that are signed with it."""
+"""The owner's key, and the sign-in codes, cookies and link tokens that are signed with it."""
 
+import base64
 import hashlib
+import hmac
 import secrets
 from pathlib import Path
 
@@ -10,6 +12,7 @@ from itsdangerous import BadData, URLSafeTimedSerializer
 from neuroplay.settings import Settings
 
 OWNER = "owner"  # the owner's workspace
+LINK_ID_BYTES = 5
 CODE_SECONDS = 24 * 3600
 COOKIE_SECONDS = 400 * 24 * 3600  # the longest that browsers allow
 
@@ -32,7 +35,7 @@ def owner_key(settings: Settings) -> str:
 
 
 class Keys:
-    """A new owner's key ends every cookie and every unused link."""
+    """A new owner's key ends every cookie and every link."""
 
     def __init__(self, key: str) -> None:
         self.key = key
@@ -50,6 +53,17 @@ class Keys:
 
     def nonce_of_code(self, code: str) -> str | None:
         return verified(self.codes, code, CODE_SECONDS)
+
+    def link_token(self, link: str) -> str:
+        """A link's id and its signature. So no token is stored, and yet its maker can copy it again."""
+        return (
+            link
+            + base64.b32encode(hmac.digest(self.key.encode(), f"link/{link}".encode(), "sha256")).decode()[:18].lower()
+        )
+
+    def link_of_token(self, token: str) -> str | None:
+        link = token[: 2 * LINK_ID_BYTES]
+        return link if token.isascii() and secrets.compare_digest(token, self.link_token(link)) else None
 
     def cookie(self, workspace: str) -> str:
         return self.cookies.dumps(workspace)

@@ -25,6 +25,15 @@ class Settings(BaseSettings):
     slice_deadline: float = Field(default=60, gt=0)
     device: Literal["cpu", "cuda", "mps"] = "cpu"
     mirror: str | None = None
+    timeline_megabytes: float = Field(default=2000, ge=0)
+    open: bool = False
+    quota_runs: int = Field(default=8, ge=1)
+    quota_megabytes: float = Field(default=500, gt=0)
+    quota_requests: float = Field(default=100, ge=1)
+    pause_after: float = Field(default=180, gt=0)
+    cluster: str | None = None
+    cluster_key: Path | None = None
+    with_local: bool = False
     token: SecretStr | None = None
 
     @field_validator("data_dir")
@@ -44,9 +53,18 @@ class Settings(BaseSettings):
         os.environ["NEUROPLAY_DEVICE"] = self.device
 
     @property
+    def store_file(self) -> Path:
+        return self.data_dir / "neuroplay.sqlite"
+
+    @property
     def address_file(self) -> Path:
         """Where a server notes its address, for commands that run beside it."""
         return self.data_dir / "address"
+
+    @property
+    def local_address_file(self) -> Path:
+        """The same, but past any proxy."""
+        return self.data_dir / "local-address"
 
     @property
     def prefix(self) -> str:
@@ -58,7 +76,8 @@ class Settings(BaseSettings):
 
     def address(self, port: int) -> str:
         """Where a browser finds the site, without a closing slash."""
-        if self.public_url:
-            return str(self.public_url).rstrip("/")
+        return str(self.public_url).rstrip("/") if self.public_url else self.local_address(port)
+
+    def local_address(self, port: int) -> str:
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
         return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

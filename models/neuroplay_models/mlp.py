@@ -46,6 +46,12 @@ def unpack(theta: Tensor, widths: Sequence[int]) -> list[Layer]:
     return [Layer(parts[2 * i].view(shape), parts[2 * i + 1]) for i, shape in enumerate(shapes)]
 
 
+def named(theta: Tensor, widths: Sequence[int], prefix: str = "layers") -> dict[str, Tensor]:
+    """The same views, under the names that a ModuleList of nn.Linear would give them."""
+    layers = enumerate(unpack(theta, widths))
+    return {f"{prefix}.{i}.{name}": tensor for i, layer in layers for name, tensor in layer._asdict().items()}
+
+
 def initialize(widths: Sequence[int], scheme: str, generator: torch.Generator) -> Tensor:
     """Normal weights and zero biases."""
     theta = torch.zeros(count_parameters(widths))

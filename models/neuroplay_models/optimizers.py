@@ -73,7 +73,15 @@ def adamw(w: Tensor, g: Tensor, memory: Memory, rates: Rates) -> tuple[Tensor, M
     return adam(w * (1 - rates.learning_rate * rates.weight_decay), g, memory, rates)
 
 
-RULES: dict[str, Rule] = {rule.__name__: rule for rule in (sgd, momentum, nesterov, adagrad, rmsprop, adam, adamw)}
+RULES: dict[str, Rule] = {
+    "sgd": sgd,
+    "momentum": momentum,
+    "nesterov": nesterov,
+    "adagrad": adagrad,
+    "rmsprop": rmsprop,
+    "adam": adam,
+    "adamw": adamw,
+}
 
 
 def clip(g: Tensor, limit: Tensor | float) -> Tensor:

@@ -7,7 +7,7 @@ numbers wherever it is interrupted, and a change to one stream (dropout) leaves 
 import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import torch
 from torch import Tensor
@@ -48,6 +48,14 @@ class Blocks:
         return (torch.cat(blocks) if len(blocks) > 1 else blocks[0])[offset : offset + count]
 
 
+def shuffles(seed: int, count: int, epochs: int, block: int) -> Tensor:
+    g = generator(seed, "order", block)
+    return torch.cat([torch.randperm(count, generator=g) for _ in range(epochs)])
+
+
+remembered_shuffles = lru_cache(maxsize=128)(shuffles)  # runs with one seed share their order
+
+
 class Batches:
     """The examples 0..count-1, shuffled anew for each epoch, as one endless sequence.
 
@@ -56,12 +64,8 @@ class Batches:
 
     def __init__(self, seed: int, count: int) -> None:
         epochs = max(1, min(64, BLOCK // max(1, count)))
-
-        def shuffle(block: int) -> Tensor:
-            g = generator(seed, "order", block)
-            return torch.cat([torch.randperm(count, generator=g) for _ in range(epochs)])
-
-        self.count, self.order = count, Blocks(epochs * count, shuffle)
+        draw = remembered_shuffles if count <= BLOCK else shuffles
+        self.count, self.order = count, Blocks(epochs * count, partial(draw, seed, count, epochs))
 
     def take(self, start: int, size: int, batches: int = 1) -> Tensor:
         """The indices at `start` and after, (batches × size,). A `size` that covers all examples gives each once."""

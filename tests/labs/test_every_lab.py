@@ -10,7 +10,7 @@ import pytest
 import torch
 from pydantic import TypeAdapter
 
-from driving import Driver
+from driving import short, stride
 from neuroplay.errors import Refused
 from neuroplay.kit.descriptions import describe
 from neuroplay.kit.views import View
@@ -19,15 +19,6 @@ from neuroplay.web import lessons
 from neuroplay.web.assets import TEMPLATES
 
 pytestmark = pytest.mark.parametrize("lab", catalogue().values(), ids=list(catalogue()))
-
-
-def stride(lab):
-    return min(lab.measure_every, 10)
-
-
-def short(lab, **params):
-    quick = {"attacked": 50} if "attacked" in lab.params_model.model_fields else {}
-    return Driver(lab, steps=2 * stride(lab) + 3, **quick, **params)
 
 
 @cache

@@ -18,8 +18,11 @@ from neuroplay.runtime import runs as runs_module
 from neuroplay.runtime import store, tables
 from neuroplay.runtime.database import Database
 from neuroplay.runtime.dispatcher import Dispatcher
-from neuroplay.runtime.lanes import Lane, LaneLost
+from neuroplay.runtime.housekeeping import prune
+from neuroplay.runtime.lanes import LaneLost, LocalLane
 from neuroplay.runtime.runs import COVERS, Runs
+from neuroplay.runtime.workspaces import Workspaces
+from neuroplay.settings import Settings
 
 pytestmark = pytest.mark.anyio
 
@@ -32,14 +35,16 @@ def anyio_backend():
 @pytest.fixture(scope="module")
 async def dispatcher():
     one_lane = Dispatcher(deadline=60)
-    one_lane.start(Lane(), 1)
+    one_lane.start(LocalLane(), 1)
     yield one_lane
     await one_lane.close()
 
 
 @pytest.fixture
 async def runs(dispatcher, tmp_path):
-    runtime = Runs({"counter": Counter}, Database(tmp_path / "store.sqlite"), dispatcher, history=3)
+    runtime = Runs(
+        {"counter": Counter}, Workspaces(Database(tmp_path / "store.sqlite"), Settings(history=3)), dispatcher
+    )
     yield runtime
     for live in list(runtime.loaded.values()):
         if not live.deleted:
@@ -176,8 +181,8 @@ async def test_retention_removes_the_oldest_but_never_a_named_active_or_watched_
         await ended(runs, live)
     untrained = [await start(runs, paused=True) for _ in range(3)]  # these must not push results out
     with runs.watching(watched):
-        await runs.prune("w")
-    kept, _ = await runs.page("w", None, 50, None, False)
+        await prune(runs, "w")
+    kept, _ = await runs.page("w", None, 50, store.Search())
     assert [r.id for r in reversed(kept)] == [x.run.record.id for x in (named, watched, active, *plain[2:], *untrained)]
 
 
@@ -185,7 +190,7 @@ async def test_a_run_that_was_never_trained_goes_after_a_day(runs):
     old, named, new = [await start(runs, paused=True, name=name) for name in (None, "keep", None)]
     aged = tables.runs.update().where(tables.runs.c.id != new.run.record.id).values(created="2020-01-01T00:00:00Z")
     await runs.database.do(lambda db: db.execute(aged))
-    await runs.prune("w")
+    await prune(runs, "w")
     assert [live.deleted for live in (old, named, new)] == [True, False, False]
 
 
@@ -203,7 +208,7 @@ async def test_another_workspace_cannot_reach_a_run(runs):
     live = await start(runs, paused=True)
     with pytest.raises(NotFound):
         await runs.get("other", live.run.record.id)
-    assert await runs.page("other", None, 10, None, False) == ([], None)
+    assert await runs.page("other", None, 10, store.Search()) == ([], None)
 
 
 async def test_active_runs_are_limited(runs, monkeypatch):
@@ -228,7 +233,7 @@ async def test_a_store_from_a_newer_version_is_refused(tmp_path):
 
 
 async def test_a_worker_that_dies_halfway_through_a_result_is_noticed():
-    lane = Lane()
+    lane = LocalLane()
     await lane.ready()
     with pytest.raises(LaneLost, match="died"):
         await lane.result(lane.pool.submit(die_while_answering), 30)

@@ -31,6 +31,10 @@ def folder(name: str = "") -> Path:
     return downloads.folder("uploads") / name
 
 
+def size(name: str) -> int:
+    return sum(path.stat().st_size for path in folder(name).iterdir())
+
+
 def remove(name: str) -> None:
     shutil.rmtree(folder(name), ignore_errors=True)
 

@@ -13,7 +13,7 @@ from neuroplay.kit.descent import Descent
 from neuroplay.kit.diagnoses import Diagnosis
 from neuroplay.kit.hardware import HardwareParams
 from neuroplay.kit.imaging import Example, ImageLab
-from neuroplay.kit.lab import probe, view
+from neuroplay.kit.lab import FeedForward, probe, view
 from neuroplay.kit.params import Input, setting, steps
 from neuroplay.kit.views.base import Array
 from neuroplay.kit.views.images import Images, signed_tiles, tiles
@@ -110,6 +110,20 @@ class CodeLab(ImageLab[C]):
 
     def state(self) -> dict[str, Tensor]:
         return self.descent.state("net") | {"seen": self.seen}
+
+    def learnt(self) -> dict[str, Tensor]:
+        return self.net.state_dict()
+
+    def feed_forward(self) -> FeedForward:
+        """The decoder. A conditional one takes its class as a last column."""
+
+        def decode(codes: Tensor) -> Tensor:
+            return self.net.decode(codes[:, : self.params.latent], codes[:, -1].long()).sigmoid()
+
+        x, y = self.val.batch(slice(8))
+        return FeedForward(
+            decode, torch.cat([self.codes(x, y), y[:, None][:, : self.net.classes]], 1), "codes", "pictures"
+        )
 
     def advance(self, steps: range) -> None:
         p = self.params

@@ -69,3 +69,8 @@ def describe(lab: type[AnyLab]) -> LabDescription:
         "thumbnails": lab.thumbnails(),
     }
     return LabDescription.model_validate(dict(summarize(lab)) | details)
+
+
+def group(lab: type[AnyLab], name: str) -> str:
+    """The heading under which a setting stands."""
+    return str(describe(lab).params["properties"][name].get("x-group"))

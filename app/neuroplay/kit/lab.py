@@ -152,7 +152,10 @@ class Lab(ABC, Generic[P]):
 
     def learnt(self) -> dict[str, Tensor]:
         """What the model has learnt, by name: the exported weights, and what an assignment's goal counts."""
-        return {k: v for k, v in self.state().items() if v.is_floating_point() and "-memory." not in k}
+        state = self.state().items()
+        return {
+            k: v for k, v in state if v.is_floating_point() and "-memory." not in k and not k.startswith("carried.")
+        }
 
     def feed_forward(self) -> FeedForward | None:
         """The model as a feed-forward function, if it is one, for export to ONNX."""

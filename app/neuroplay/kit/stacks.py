@@ -57,7 +57,7 @@ class StackParams(HardwareParams):
 
     def architecture(self) -> tuple[list[cnn.Spec], list[int]]:
         """The blocks and the dense widths that are really built."""
-        specs = [cnn.Spec(**dict(layer)) for layer in self.layers]
+        specs = [cnn.Spec(**vars(layer)) for layer in self.layers]
         if self.model == "cnn":
             return specs, list(self.hidden)
         shape, classes = images.facts(self.dataset)
@@ -77,7 +77,7 @@ class StackParams(HardwareParams):
 
     @model_validator(mode="after")
     def check_stack(self) -> Self:
-        specs = [cnn.Spec(**dict(layer)) for layer in self.layers]
+        specs = [cnn.Spec(**vars(layer)) for layer in self.layers]
         for i, stage in enumerate(cnn.stages(images.facts(self.dataset).shape, specs), start=1):
             if not stage.shape[1]:
                 raise Refused({"layers": f"Layer {i} has a single pixel left, and cannot pool it."})

@@ -14,7 +14,7 @@ from neuroplay.kit import diagnoses, imaging, stacks, training
 from neuroplay.kit.descent import Descent
 from neuroplay.kit.diagnoses import Diagnosis, History
 from neuroplay.kit.imaging import Example, ImageLab
-from neuroplay.kit.lab import Metric, probe, view
+from neuroplay.kit.lab import FeedForward, Metric, probe, view
 from neuroplay.kit.params import Input, setting, steps
 from neuroplay.kit.presets import Claim, Preset
 from neuroplay.kit.stacks import Layer, StackParams
@@ -182,6 +182,12 @@ class Attacks(ImageLab[AttackParams]):
 
     def state(self) -> dict[str, Tensor]:
         return self.descent.state("net") | self.rival_descent.state("rival") | {"seen": self.seen}
+
+    def learnt(self) -> dict[str, Tensor]:
+        return self.net.state_dict()
+
+    def feed_forward(self) -> FeedForward:
+        return FeedForward(self.net, self.val.batch(slice(8))[0], "pictures", "logits")
 
     def defended_loss(self, x: Tensor, y: Tensor, epsilon: float) -> Tensor:
         """Attack the batch in eval mode, as a real attacker would find the network; then learn from it."""

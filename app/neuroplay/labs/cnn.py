@@ -14,7 +14,7 @@ from neuroplay.kit import diagnoses, imaging, planes, stacks, training
 from neuroplay.kit.descent import Descent
 from neuroplay.kit.diagnoses import Diagnosis, History
 from neuroplay.kit.imaging import Example, ImageLab
-from neuroplay.kit.lab import probe, view
+from neuroplay.kit.lab import FeedForward, probe, view
 from neuroplay.kit.params import Input, setting, steps
 from neuroplay.kit.presets import Claim, Preset
 from neuroplay.kit.stacks import Layer, StackParams
@@ -141,6 +141,12 @@ class Cnn(ImageLab[CnnParams]):
 
     def state(self) -> dict[str, Tensor]:
         return self.descent.state("net") | {"seen": self.seen}
+
+    def learnt(self) -> dict[str, Tensor]:
+        return self.net.state_dict()
+
+    def feed_forward(self) -> FeedForward:
+        return FeedForward(self.net, self.val.batch(slice(8))[0], "pictures", "logits")
 
     def advance(self, steps: range) -> None:
         p = self.params

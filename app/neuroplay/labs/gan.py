@@ -14,7 +14,7 @@ from neuroplay.errors import Refused
 from neuroplay.kit import diagnoses, games, planes, training
 from neuroplay.kit.diagnoses import Diagnosis, History
 from neuroplay.kit.games import GameParams
-from neuroplay.kit.lab import Lab, Metric, action, probe, view
+from neuroplay.kit.lab import FeedForward, Lab, Metric, action, probe, view
 from neuroplay.kit.pairs import PairParams
 from neuroplay.kit.params import Input, setting, steps
 from neuroplay.kit.presets import Claim, Preset
@@ -31,7 +31,8 @@ from neuroplay_models.randomness import Noise, generator
 POOL, MEASURED, SHOWN, CELLS = 8000, 2000, 300, 20
 CLASSES = ["fake", "real"]
 
-DATASETS = (*MIXTURES, "moons", "spiral", "painted")
+SHAPES = {"moons": plane_data.moons, "spiral": plane_data.spiral}
+DATASETS = (*MIXTURES, *SHAPES, "painted")
 Dataset = Annotated[str, uploads.or_upload(DATASETS, "table")]
 Width = Annotated[int, Field(ge=1, le=128)]
 Coordinate = Annotated[float, Field(ge=-EXTENT, le=EXTENT)]
@@ -122,8 +123,8 @@ PRESETS = (
 
 def real_points(dataset: str, painted: Sequence[Sequence[float]], count: int, seed: int) -> Tensor:
     g = generator(seed, "data")
-    if dataset in ("moons", "spiral"):
-        return plane_data.draw(getattr(plane_data, dataset), count, 2, 0.03, g)[0]
+    if dataset in SHAPES:
+        return plane_data.draw(SHAPES[dataset], count, 2, 0.03, g)[0]
     centres = MIXTURES[dataset] if dataset in MIXTURES else torch.tensor(painted).view(-1, 2)
     return plane_data.mixture(centres, count, g)[torch.randperm(count, generator=g)] if len(centres) else centres
 
@@ -208,6 +209,13 @@ class Gan(Lab[GanParams]):
             f"{name}.{key}": tensor for name, player in players.items() for key, tensor in player._asdict().items()
         }
         return state | {f"u.{i}": u for i, u in enumerate(self.u)}
+
+    def learnt(self) -> dict[str, Tensor]:
+        generating = mlp.named(self.g.theta, self.g_widths, "generator")
+        return generating | mlp.named(self.d.theta, self.d_widths, "discriminator")
+
+    def feed_forward(self) -> FeedForward:
+        return FeedForward(lambda z: self.forge(z, self.g.theta), self.fixed[:8], "noise", "points")
 
     def prepare(self) -> None:
         p = self.params

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from functools import cache, lru_cache
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 import torch
 from pydantic import Field, model_validator
@@ -121,7 +121,18 @@ PRESETS = (
 )  # fmt: skip
 
 
-def memories(p: HopfieldParams) -> Tensor:
+class Storing(NamedTuple):
+    """The settings that decide the weights."""
+
+    dataset: str
+    patterns: int
+    neurons: int
+    drawings: tuple[str, ...]
+    rule: str
+    seed: int
+
+
+def memories(p: Storing) -> Tensor:
     """The patterns, as rows of ±1. Sums are in double precision, so that a field of exactly zero is seen as such."""
     if p.dataset == "random":
         on = torch.rand(p.patterns, p.neurons, generator=generator(p.seed, "patterns")) < 0.5
@@ -137,7 +148,7 @@ def memories(p: HopfieldParams) -> Tensor:
 
 
 @lru_cache(maxsize=2)
-def stored(p: HopfieldParams) -> tuple[Tensor, Tensor]:
+def stored(p: Storing) -> tuple[Tensor, Tensor]:
     """The patterns and their weights. Storkey's rule takes seconds on large networks, and cues change more often."""
     patterns = memories(p)
     return patterns, hopfield.RULES[p.rule](patterns) if p.rule != "modern" else torch.empty(0)
@@ -188,8 +199,8 @@ class Hopfield(Lab[HopfieldParams]):
 
     def __init__(self, params: HopfieldParams) -> None:
         super().__init__(params)
-        p, storing = params, ("dataset", "patterns", "neurons", "drawings", "rule", "seed")
-        self.patterns, self.w = stored(HopfieldParams.model_construct(**{name: getattr(p, name) for name in storing}))
+        p = params
+        self.patterns, self.w = stored(Storing(p.dataset, p.patterns, p.neurons, p.drawings, p.rule, p.seed))
         count, self.n = self.patterns.shape
         self.side = math.isqrt(self.n - 1) + 1
         self.wanted = self.patterns[(p.cue + torch.arange(p.trials)) % count]  # (trials, neurons)
@@ -200,6 +211,9 @@ class Hopfield(Lab[HopfieldParams]):
 
     def state(self) -> dict[str, Tensor]:
         return {"state": self.s}
+
+    def learnt(self) -> dict[str, Tensor]:
+        return {"patterns": self.patterns} if self.params.rule == "modern" else {"weights": self.w}
 
     def together(self, s: Tensor) -> Tensor:
         """What every neuron would become, if it were updated now."""

@@ -15,7 +15,7 @@ from neuroplay.kit.diagnoses import Diagnosis, History
 from neuroplay.kit.games import GameParams
 from neuroplay.kit.hardware import HardwareParams
 from neuroplay.kit.imaging import ImageLab
-from neuroplay.kit.lab import Metric, probe, view
+from neuroplay.kit.lab import FeedForward, Metric, probe, view
 from neuroplay.kit.params import Input, setting, steps
 from neuroplay.kit.presets import Claim, Preset
 from neuroplay.kit.views.grids import Bars
@@ -127,6 +127,15 @@ class ImageGan(ImageLab[ImageGanParams]):
 
     def state(self) -> dict[str, Tensor]:
         return self.g_descent.state("generator") | self.d_descent.state("discriminator") | {"seen": self.seen}
+
+    def feed_forward(self) -> FeedForward:
+        """The generator. A conditional one takes its class as a last column."""
+
+        def draw(noise: Tensor) -> Tensor:
+            return self.g.forward(noise[:, : self.params.latent], noise[:, -1].long())
+
+        example = torch.cat([self.fixed, self.asked[:, None][:, : self.params.conditional]], dim=1)[:8]
+        return FeedForward(draw, example, "noise", "pictures")
 
     def advance(self, steps: range) -> None:
         p = self.params

@@ -12,7 +12,7 @@ from neuroplay.datasets import plane, uploads
 from neuroplay.errors import Refused
 from neuroplay.kit import diagnoses, pairs, planes, training
 from neuroplay.kit.diagnoses import Diagnosis, History
-from neuroplay.kit.lab import Lab, Metric, action, probe, view
+from neuroplay.kit.lab import FeedForward, Lab, Metric, action, probe, view
 from neuroplay.kit.pairs import UPLOAD, PairParams
 from neuroplay.kit.params import Input, setting, steps
 from neuroplay.kit.perceptron import MAX_LAYERS, MAX_WIDTH, Perceptron, PerceptronParams
@@ -225,6 +225,14 @@ class Mlp(Lab[MlpParams]):
 
     def state(self) -> dict[str, Tensor]:
         return self.net.state()
+
+    def learnt(self) -> dict[str, Tensor]:
+        return mlp.named(self.net.theta, self.net.widths)
+
+    def feed_forward(self) -> FeedForward:
+        return FeedForward(
+            self.predict, planes.pixels(4, EXTENT), "points", "probabilities" if self.classes else "height"
+        )
 
     def epoch(self) -> float:
         return self.net.epoch()

@@ -16,7 +16,7 @@ from neuroplay.datasets.reading.summary import MAX_COLUMNS, Column, listed
 from neuroplay.errors import Refused
 from neuroplay.kit import diagnoses, pairs, perceptron, planes, training
 from neuroplay.kit.diagnoses import Diagnosis, History
-from neuroplay.kit.lab import Lab, Metric, Rows, batch, probe, view
+from neuroplay.kit.lab import FeedForward, Lab, Metric, Rows, batch, probe, view
 from neuroplay.kit.params import Input, setting, steps
 from neuroplay.kit.perceptron import Perceptron, PerceptronParams
 from neuroplay.kit.presets import Claim, Preset
@@ -217,6 +217,19 @@ class Tabular(Lab[TabularParams]):
 
     def state(self) -> dict[str, Tensor]:
         return self.net.state()
+
+    def learnt(self) -> dict[str, Tensor]:
+        return mlp.named(self.net.theta, self.net.widths)
+
+    def feed_forward(self) -> FeedForward:
+        """From cells, not from their encoding, so that the file needs nothing else that was fitted."""
+        data = self.data
+
+        def predict(cells: Tensor) -> Tensor:
+            z = self.net.values(data.encode(cells))[-1]
+            return z.softmax(dim=1) if data.classes else data.mean + data.deviation * z
+
+        return FeedForward(predict, data.cells[:8], "cells", "probabilities" if data.classes else "value")
 
     def epoch(self) -> float:
         return self.net.epoch()

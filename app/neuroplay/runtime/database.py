@@ -74,6 +74,7 @@ class Database:
 
 def configure(connection: sqlite3.Connection, _: object) -> None:
     connection.isolation_level = None  # sqlite3 itself would leave DDL outside of transactions
+    connection.create_function("casefold", 1, lambda text: text and text.casefold())  # SQLite's knows only ASCII
     # With WAL, NORMAL survives any crash of the process; a power cut can undo the last moments, never corrupt.
     for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "foreign_keys = ON"):
         connection.execute(f"PRAGMA {pragma}")

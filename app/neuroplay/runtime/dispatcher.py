@@ -1,77 +1,98 @@
-"""Hands slices to lanes: the run just touched first, then the one that has had the least, background last."""
+"""Hands slices to lanes, and shares their time: between workspaces first, and then between each one's runs."""
 
 import asyncio
+import contextlib
 import logging
 import math
 import time
+from collections import defaultdict
 from collections.abc import Coroutine
+from dataclasses import dataclass
 from typing import Any
 
 from neuroplay.errors import NotFound, Unavailable
-from neuroplay.runtime.lanes import Lane, LaneLost
-from neuroplay.runtime.live import LiveRun, Plan
+from neuroplay.runtime.lanes import Lane, LaneLost, LocalLane
+from neuroplay.runtime.live import LiveRun, Plan, Tier
 from neuroplay.runtime.records import ACTIVE, Change
-from neuroplay.runtime.slices import Answer, Cold
+from neuroplay.runtime.slices import Answer, Cold, Outcome
 
 MAX_LOSSES = 3  # a run that costs this many workers in a row is taken to be the cause
 RETRY_SECONDS = 1.0
+MAX_LEAD_SECONDS = 1.0
 
 log = logging.getLogger(__name__)
+
+
+@dataclass
+class Share:
+    """Lane time on a fair-share clock. Newcomers start at the present reading, with no saved credit."""
+
+    used: float = 0.0
+    clock: float = 0.0  # the `used` of the member that was served last
+
+    def admit(self, member: "Share | LiveRun", out_of_turn: bool) -> None:
+        member.used = max(member.used, self.clock)
+        self.clock = self.clock if out_of_turn else member.used
 
 
 class Dispatcher:
     def __init__(self, deadline: float) -> None:
         self.deadline = deadline  # seconds after which a worker counts as frozen
-        self.lanes: set[Lane] = set()
         self.ready: set[Lane] = set()
         self.idle: list[Lane] = []
         self.waiting: dict[LiveRun, float] = {}  # with the time at which each is due
-        self.clock = 0.0  # the lane time of the run last served; newcomers start here, with no saved credit
+        self.tiers = {tier: Share() for tier in Tier}
+        self.accounts: defaultdict[tuple[Tier, str], Share] = defaultdict(Share)
         self.timer: asyncio.TimerHandle | None = None
         self.tasks: set[asyncio.Task[None]] = set()
+        self.slices, self.busy_seconds, self.lanes_lost = 0, 0.0, 0
 
-    def start(self, first: Lane, count: int) -> None:
-        """The first worker warms up alone, so that it is ready as soon as can be."""
+    def start(self, first: LocalLane, count: int) -> None:
+        """Keep so many workers on this machine. The first warms up alone, so that it is ready as soon as can be."""
 
-        async def open_lanes() -> None:
-            await self.open(first)
-            await asyncio.gather(*(self.open(Lane()) for _ in range(count - 1)))
+        async def keep(lane: LocalLane) -> None:
+            while True:
+                await self.use(lane)
+                lane = LocalLane()
 
-        self.lanes.add(first)
-        self.spawn(open_lanes())
+        async def start_others() -> None:
+            with contextlib.suppress(Exception):
+                await first.ready()
+            for _ in range(count - 1):
+                self.spawn(keep(LocalLane()))
+
+        self.spawn(keep(first))
+        self.spawn(start_others())
 
     async def close(self) -> None:
         self.idle.clear()
         for task in self.tasks:
             task.cancel()
         await asyncio.gather(*self.tasks, return_exceptions=True)
-        for lane in self.lanes:
-            lane.close()
 
-    def spawn(self, coroutine: Coroutine[Any, Any, None]) -> None:
+    def spawn(self, coroutine: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(coroutine)
         self.tasks.add(task)
         task.add_done_callback(self.tasks.discard)
+        return task
 
-    async def open(self, lane: Lane) -> None:
-        while True:
-            self.lanes.add(lane)
-            try:
-                await lane.ready()
-                break
-            except Exception as error:
-                log.error("A worker did not start, and will be started again: %s", error)
-                self.drop(lane)
-                await asyncio.sleep(RETRY_SECONDS)
-                lane = Lane()
-        self.ready.add(lane)
-        self.idle.append(lane)
-        self.dispatch()
-
-    def drop(self, lane: Lane) -> None:
-        lane.close()
-        self.lanes.discard(lane)
-        self.ready.discard(lane)
+    async def use(self, lane: Lane) -> None:
+        """Give the lane slices from when it is ready until it is lost."""
+        try:
+            await lane.ready()
+            log.info("Worker %s is ready.", lane.name)
+            self.ready.add(lane)
+            self.idle.append(lane)
+            self.dispatch()
+            await lane.closed.wait()
+            self.lanes_lost += 1
+        except Exception as error:
+            log.error("Worker %s did not start, and will be tried again: %s", lane.name, error)
+            await asyncio.sleep(RETRY_SECONDS)
+        finally:
+            lane.close()
+            self.ready.discard(lane)
+            self.idle = [other for other in self.idle if other is not lane]
 
     def notice(self, live: LiveRun) -> None:
         """Something about this run has changed: see whether and when it wants a lane."""
@@ -87,48 +108,65 @@ class Dispatcher:
         if not self.idle:
             return
         now = time.monotonic()
-        due = [live for live, when in self.waiting.items() if when <= now]
-        for live in sorted(due, key=lambda live: (not live.touched, live.background, live.used)):
+        for live in sorted(self.due(now), key=self.rank):
             if live.lane in self.idle:
                 self.begin(live, live.lane)
-            elif self.idle and not live.pinned:
+            elif not live.pinned:
                 self.begin(live, self.idle[0])
+            if not self.idle:
+                break
         if self.idle and (later := [when for when in self.waiting.values() if when > now]):
             # Timers have a grain of a millisecond; one that fired early would spin.
             self.timer = asyncio.get_running_loop().call_later(min(later) - now + 0.001, self.dispatch)
+
+    def due(self, now: float) -> list[LiveRun]:
+        return [live for live, when in self.waiting.items() if when <= now]
+
+    def rank(self, live: LiveRun) -> tuple[bool, Tier, float, float]:
+        """A run that was just touched goes first, unless its workspace is well past its share already."""
+        used = self.accounts[live.tier, live.account].used
+        return not live.touched or used > self.tiers[live.tier].clock + MAX_LEAD_SECONDS, live.tier, used, live.used
 
     def begin(self, live: LiveRun, lane: Lane) -> None:
         del self.waiting[live]
         self.idle.remove(lane)
         live.in_flight = True
-        if not live.background:
-            live.used = max(live.used, self.clock)
-            self.clock = self.clock if live.touched else live.used
-        self.spawn(self.serve(live, lane))
+        account, out_of_turn = self.accounts[live.tier, live.account], not self.rank(live)[0]
+        self.tiers[live.tier].admit(account, out_of_turn)
+        account.admit(live, out_of_turn)
+        self.spawn(self.serve(live, lane, account))
 
-    async def serve(self, live: LiveRun, lane: Lane) -> None:
+    async def serve(self, live: LiveRun, lane: Lane, account: Share) -> None:
         async with live.lock:
             if not live.deleted:
-                began = time.monotonic()
-                await self.attempt(live, lane, live.plan(lane))
-                live.used += time.monotonic() - began
+                await self.attempt(live, lane, live.plan(lane), account)
         live.in_flight = False
-        if lane.closed:
-            self.spawn(self.open(Lane()))
-        else:
+        if not lane.closed.is_set():
             self.idle.append(lane)
         self.notice(live)
 
-    async def attempt(self, live: LiveRun, lane: Lane, plan: Plan) -> None:
+    async def work(self, live: LiveRun, lane: Lane, plan: Plan, account: Share) -> Outcome:
+        began = time.monotonic()
+        try:
+            return await lane.work(plan.job, self.deadline)
+        except LaneLost:
+            lane.close()
+            raise
+        finally:
+            seconds = time.monotonic() - began
+            self.slices, self.busy_seconds = self.slices + 1, self.busy_seconds + seconds
+            live.used += min(seconds, MAX_LEAD_SECONDS)  # more is a worker's fault, or a first load of data
+            account.used += min(seconds, MAX_LEAD_SECONDS)
+
+    async def attempt(self, live: LiveRun, lane: Lane, plan: Plan, account: Share) -> None:
         live.lane = None  # until the outcome is stored, no worker's state is known to be the run's
         try:
-            outcome = await lane.work(plan.job, self.deadline)
+            outcome = await self.work(live, lane, plan, account)
             await live.commit(live.run.after(outcome), outcome)
         except Cold:
             self.requeue(live, plan)
         except LaneLost as loss:
             log.warning("Run %s lost a slice. %s", plan.job.run, loss)
-            self.drop(lane)
             live.losses += loss.during
             if live.losses < MAX_LOSSES:
                 self.requeue(live, plan)
@@ -141,7 +179,10 @@ class Dispatcher:
             await self.fail(live, plan, f"{type(error).__name__}: {error}")
         else:
             live.lane, live.losses = lane, 0
-            live.deliver(plan, outcome.answers)
+            if outcome.behind:
+                self.requeue(live, plan)
+            else:
+                live.deliver(plan, outcome.answers)
 
     def requeue(self, live: LiveRun, plan: Plan) -> None:
         if live.deleted:

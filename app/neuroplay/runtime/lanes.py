@@ -7,8 +7,10 @@ import os
 import signal
 import sys
 import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from neuroplay.runtime.slices import Outcome, Slice
 
@@ -37,7 +39,16 @@ def follow_parent() -> None:
     threading.Thread(target=wait, daemon=True).start()
 
 
-def _prepare() -> None:
+async def apart(function: Callable[..., T], *arguments: Any) -> T:
+    """Call a function in a process of its own, which takes its memory with it when it ends."""
+    pool = ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("spawn"), initializer=follow_parent)
+    try:
+        return await asyncio.wrap_future(pool.submit(function, *arguments))
+    finally:
+        pool.shutdown(wait=False)
+
+
+def prepare() -> None:
     from neuroplay.kit.tape.program import machine
     from neuroplay.runtime import worker
 
@@ -52,32 +63,51 @@ def _prepare() -> None:
     threading.Thread(target=load, daemon=True).start()
 
 
-def _work(job: Slice) -> Outcome:
+def work(job: Slice) -> Outcome:
     from neuroplay.runtime import worker
 
     return worker.work(job)
 
 
-class Lane:
-    """A worker process, started at once. A lane that is lost is replaced, never restarted."""
+class Lane(ABC):
+    """A lane that is lost is closed and replaced, never restarted."""
+
+    name: str
 
     def __init__(self) -> None:
+        self.closed = asyncio.Event()
+
+    @abstractmethod
+    async def ready(self) -> None: ...
+
+    @abstractmethod
+    async def work(self, job: Slice, deadline: float) -> Outcome: ...
+
+    def close(self) -> None:
+        self.closed.set()
+
+
+class LocalLane(Lane):
+    """A worker process on this machine, started at once."""
+
+    def __init__(self) -> None:
+        super().__init__()
         context = multiprocessing.get_context("spawn")
         self.pool = ProcessPoolExecutor(1, mp_context=context, initializer=follow_parent)
         others = multiprocessing.active_children()
-        self.prepared = self.pool.submit(_prepare)  # the first submission starts the process
+        self.prepared = self.pool.submit(prepare)  # the first submission starts the process
         self.processes = [child for child in multiprocessing.active_children() if child not in others]
         # The pool keeps its own copy of the worker's end of the pipe, and so would wait for ever for the rest of a
         # result whose writer has died. The worker has its copy by now.
         self.pool._result_queue._writer.close()  # type: ignore[attr-defined]
-        self.closed = False
+        self.name = f"process {self.processes[0].pid}"
 
     async def ready(self) -> None:
         await self.result(self.prepared, WARM_UP_SECONDS)
 
     async def work(self, job: Slice, deadline: float) -> Outcome:
         try:
-            future = self.pool.submit(_work, job)
+            future = self.pool.submit(work, job)
         except BrokenExecutor:
             raise LaneLost("Its worker had died.", during=False) from None
         return await self.result(future, deadline)
@@ -91,7 +121,7 @@ class Lane:
             raise LaneLost(f"Its worker gave no answer for {deadline:g} seconds.", during=True) from None
 
     def close(self) -> None:
-        self.closed = True
+        super().close()
         for process in self.processes:
             process.kill()  # it holds nothing that is not kept elsewhere, and may be frozen
         self.pool.shutdown(cancel_futures=True)

@@ -1,8 +1,7 @@
 """A workspace's uploaded datasets."""
 
 import asyncio
-import multiprocessing
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -12,10 +11,11 @@ from pydantic import Field, computed_field
 from neuroplay.datasets import tables, uploads
 from neuroplay.datasets.reading import process
 from neuroplay.datasets.reading.summary import Options, Summary
-from neuroplay.errors import NotFound, Refused, Unavailable
+from neuroplay.errors import NotFound, OverQuota, Refused, Unavailable
 from neuroplay.runtime.database import Database
-from neuroplay.runtime.lanes import follow_parent
-from neuroplay.runtime.tables import datasets, runs
+from neuroplay.runtime.lanes import apart
+from neuroplay.runtime.tables import datasets, runs, sweeps
+from neuroplay.runtime.workspaces import Workspaces
 
 READERS = 2  # files read at once
 
@@ -33,26 +33,30 @@ class Dataset(Summary):
 
 
 class Library:
-    def __init__(self, database: Database) -> None:
-        self.database, self.readers = database, asyncio.Semaphore(READERS)
+    def __init__(self, database: Database, workspaces: Workspaces) -> None:
+        self.database, self.workspaces, self.readers = database, workspaces, asyncio.Semaphore(READERS)
 
     async def read(self, source: Path, name: str, options: Options) -> str:
-        """Read a file into a new folder, in a process of its own, which takes its memory with it when it ends."""
-        new, context = uploads.new_id(), multiprocessing.get_context("spawn")
+        """Read a file into a new folder."""
+        new = uploads.new_id()
         async with self.readers:
-            pool = ProcessPoolExecutor(1, mp_context=context, initializer=follow_parent)
             try:
-                await asyncio.wrap_future(pool.submit(process.prepare, source, name, options, uploads.folder(new)))
+                await apart(process.prepare, source, name, options, uploads.folder(new))
             except (BrokenExecutor, OSError) as error:
                 raise Unavailable(f"The file could not be read here, for lack of memory or disk: {error}") from None
-            finally:
-                pool.shutdown(wait=False)
         return new
 
     async def add(self, workspace: str, source: Path, name: str, options: Options) -> Dataset:
+        await self.workspaces.require_disk(workspace)
         new = await self.read(source, name, options)
-        row = {"id": new, "workspace": workspace, "name": name, "created": datetime.now(UTC).isoformat()}
-        await self.database.do(lambda db: db.execute(datasets.insert(), row | {"deleted": False}))
+        try:
+            size = await asyncio.to_thread(uploads.size, new)
+            await self.workspaces.require_disk(workspace, size)
+            row = {"id": new, "workspace": workspace, "name": name, "created": datetime.now(UTC).isoformat()}
+            await self.database.do(lambda db: db.execute(datasets.insert(), row | {"deleted": False, "bytes": size}))
+        except (OverQuota, Unavailable):
+            await asyncio.to_thread(uploads.remove, new)
+            raise
         return await self.get(workspace, new)
 
     async def find(self, workspace: str, *conditions: sa.ColumnElement[bool]) -> list[Dataset]:
@@ -66,14 +70,16 @@ class Library:
         return await self.database.do(task)
 
     async def get(self, workspace: str, dataset: str) -> Dataset:
-        found = await self.find(workspace, datasets.c.id == dataset) if uploads.is_upload(dataset) else []
+        holder = self.workspaces.holder(workspace, dataset)
+        found = await self.find(holder, datasets.c.id == dataset) if uploads.is_upload(dataset) else []
         if not found:
             raise NotFound("There is no such dataset. It may have been deleted.")
         return found[0]
 
     async def require(self, workspace: str, dataset: object) -> None:
-        """A new run may use only the workspace's own uploads."""
-        if uploads.is_upload(dataset) and not await self.find(workspace, datasets.c.id == dataset):
+        """A new run may use only the workspace's own uploads, or the one in its link."""
+        holder = self.workspaces.holder(workspace, dataset)
+        if uploads.is_upload(dataset) and not await self.find(holder, datasets.c.id == dataset):
             raise Refused({"dataset": "There is no such upload. It may have been deleted."})
 
     async def change(self, workspace: str, dataset: str, **values: str | bool) -> None:
@@ -81,11 +87,12 @@ class Library:
         await self.database.do(lambda db: db.execute(datasets.update().where(datasets.c.id == dataset).values(values)))
 
     async def tidy(self, at_start: bool = False) -> None:
-        """Remove the files of deleted datasets that no run uses; at start-up, also what a crash left half read."""
+        """Remove the files of deleted datasets that nothing uses; at start-up, also what a crash left half read."""
 
         def task(db: sa.Connection) -> set[str]:
-            used = sa.select(sa.func.coalesce(sa.func.json_extract(runs.c.initial, "$.dataset"), ""))
-            gone = datasets.delete().where(datasets.c.deleted, datasets.c.id.not_in(used)).returning(datasets.c.id)
+            mentions = (runs.c.initial, sweeps.c.params, sweeps.c.grid)
+            unused_by = (~sa.exists().where(sa.func.instr(column, datasets.c.id) > 0) for column in mentions)
+            gone = datasets.delete().where(datasets.c.deleted, *unused_by).returning(datasets.c.id)
             unused, known = set(db.scalars(gone)), set(db.scalars(sa.select(datasets.c.id)))
             halves = (path for path in uploads.folder().glob("upload-*") if not (path / "summary.json").exists())
             return unused | ({path.name for path in halves} - known if at_start else set())

@@ -3,6 +3,7 @@
 import asyncio
 import math
 import time
+from enum import IntEnum
 from functools import partial
 from typing import NamedTuple
 
@@ -20,8 +21,17 @@ FRAME_SECONDS = 1 / 60
 MAX_BACKLOG_SECONDS = 0.25  # a paced run that was held up does not race to make up more than this
 
 
+class Tier(IntEnum):
+    """A tier gets a lane only while no earlier one wants it."""
+
+    INTERACTIVE = 0
+    SWEEP = 1
+    COVER = 2
+
+
 class Question(NamedTuple):
     ask: Ask
+    acts: bool
     answer: asyncio.Future[Answer]
 
 
@@ -32,8 +42,9 @@ class Plan(NamedTuple):
 
 
 class LiveRun:
-    def __init__(self, run: Run, database: Database | None, background: bool) -> None:
-        self.run, self.database, self.background = run, database, background
+    def __init__(self, run: Run, database: Database | None, account: str, tier: Tier = Tier.INTERACTIVE) -> None:
+        self.run, self.database, self.tier = run, database, tier
+        self.account = account  # the workspace whose share of the lanes it uses
         self.lock = asyncio.Lock()  # held by whoever is changing the run: a slice in flight, or a control
         self.watchers: set[Watcher] = set()
         self.questions: list[Question] = []
@@ -47,6 +58,7 @@ class LiveRun:
         self.answered = False  # the last slice did nothing but answer questions
         self.losses = 0  # workers lost in a row
         self.not_before = self.sliced_at = self.changed_at = 0.0
+        self.wanted_at = time.monotonic()  # when it was last watched or controlled
         self.pace = (0.0, 0)  # a time, and the step that was due then
         self.restart_pace()
 
@@ -54,7 +66,8 @@ class LiveRun:
         """Store a change, and only then let anyone see it. The caller holds the lock."""
         run = self.run
         if change and self.database:  # a preview has none
-            await self.database.do(partial(store.save, run.record.id, change, len(run.log.rows), len(run.edits)))
+            logs = len(run.log.rows), len(run.edits), run.log_bytes
+            await self.database.do(partial(store.save, run.record.id, change, *logs))
         run.apply(change, outcome)
         self.changed_at = time.monotonic() if change.edit or "step" in change.fields else self.changed_at
         self.stir()
@@ -66,7 +79,7 @@ class LiveRun:
     def touch(self) -> None:
         """Someone has just acted on this run and waits to see the effect."""
         self.touched = True
-        self.sliced_at = 0.0
+        self.sliced_at, self.wanted_at = 0.0, time.monotonic()
         for subscription in self.subscriptions():
             if subscription.cost < FRAME_SECONDS:  # a dragged slider must not bring on every slow picture
                 subscription.shown_at = 0.0
@@ -77,8 +90,8 @@ class LiveRun:
     @property
     def pinned(self) -> bool:
         """Whether any other lane would first have to redo the steps since the last checkpoint."""
-        checkpoint = self.run.checkpoint
-        return bool(self.lane and not self.lane.closed and checkpoint and checkpoint.step < self.run.record.step)
+        behind = self.run.checkpoint and self.run.checkpoint.step < self.run.record.step
+        return bool(behind and self.lane and not self.lane.closed.is_set())
 
     def subscriptions(self) -> list[Subscription]:
         return [item for watcher in self.watchers for item in watcher.subscriptions.values()]
@@ -137,9 +150,7 @@ class LiveRun:
     def plan(self, lane: Lane) -> Plan:
         """The next slice. Questions are answered first, without training, unless they were last time."""
         run, now = self.run, time.monotonic()
-        actions = [
-            q for q in self.questions if run.lab.features[q.ask.feature].role == "action" and not q.answer.done()
-        ]
+        actions = [q for q in self.questions if q.acts and not q.answer.done()]
         try:
             run.require_editable()  # only now, since the run may have ended while they waited
         except (WrongState, OverQuota) as refusal:

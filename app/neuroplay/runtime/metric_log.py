@@ -7,7 +7,7 @@ from neuroplay.runtime.slices import Row
 
 
 def add_to(series: dict[str, Series], rows: Iterable[Row]) -> dict[str, Series]:
-    for step, values in rows:
+    for step, values, _ in rows:
         for name, value in values.items():
             if name not in series:
                 series[name] = Series()
@@ -30,9 +30,9 @@ class MetricLog:
         """These rows without what was measured before: a metric has one value for a step."""
         last = {name: series.step[-1] for name, series in self.series.items()}
         fresh = []
-        for step, values in rows:
+        for step, values, seconds in rows:
             if new := {name: value for name, value in values.items() if step > last.get(name, -1)}:
-                fresh.append(Row(step, new))
+                fresh.append(Row(step, new, seconds))
                 last |= dict.fromkeys(new, step)
         return fresh
 

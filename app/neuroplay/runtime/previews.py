@@ -1,6 +1,5 @@
 """Runs that are only a glance at their own result: never stored, and dropped once a newer one is asked for."""
 
-import asyncio
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -8,7 +7,7 @@ from neuroplay.errors import NotFound, OverQuota, Refused, WrongState
 from neuroplay.runtime.live import LiveRun
 from neuroplay.runtime.records import Change
 from neuroplay.runtime.run import Run
-from neuroplay.runtime.runs import Runs, make_ask, new_run
+from neuroplay.runtime.runs import Runs, make_ask
 
 MAX_SECONDS = 2.0
 MAX_AT_ONCE = 64
@@ -36,28 +35,26 @@ class Previews:
         """Train flat out, to the end or for MAX_SECONDS, and draw the views."""
         if params.get("source"):
             raise Refused({"source": "A preview cannot start from another run."})
-        await self.runs.library.require(workspace, params.get("dataset"))
-        run = new_run(self.runs.lab(lab), preset, params, workspace, paused=False)
-        key = workspace, channel or run.record.id
+        runs = self.runs
+        run = await runs.prepare(workspace, lab, preset, params, paused=False)
+        key, account = (workspace, channel or run.record.id), runs.workspaces.account(workspace)
         for name, values in views.items():
             make_ask(run.lab, name, values, "view", "probe")
+        most = runs.workspaces.settings.quota_runs if workspace in runs.workspaces.all else MAX_AT_ONCE
         if key in self.latest:
-            self.runs.forget(self.latest[key])
-        elif len(self.latest) >= MAX_AT_ONCE:
-            raise OverQuota(f"{MAX_AT_ONCE} previews are under way already. Try again in a moment.")
-        live = self.latest[key] = LiveRun(run, None, background=False)
-        try:
-            live.touch()
-            self.runs.dispatcher.notice(live)
-            await self.runs.rest(live, MAX_SECONDS)
-            if run.active:
-                async with self.runs.holding(live):
-                    await live.commit(run.halted("stopped") if run.active else Change())
-            asks = (self.runs.ask(live, run.lab.features[name].role, name, values) for name, values in views.items())
-            return Preview(run, dict(zip(views, await asyncio.gather(*asks), strict=True)))
-        except NotFound:
-            raise WrongState("A newer preview on the same channel has taken this one's place.") from None
-        finally:
-            self.runs.forget(live)
-            if self.latest.get(key) is live:
-                del self.latest[key]
+            runs.forget(self.latest[key])
+        elif sum(other.account == account for other in self.latest.values()) >= most:
+            raise OverQuota(f"{most} previews are under way already. Try again in a moment.")
+        with runs.passing(run) as live:
+            self.latest[key] = live
+            try:
+                await runs.rest(live, MAX_SECONDS)
+                if run.active:
+                    async with runs.holding(live):
+                        await live.commit(run.halted("stopped") if run.active else Change())
+                return Preview(run, await runs.draw(live, views))
+            except NotFound:
+                raise WrongState("A newer preview on the same channel has taken this one's place.") from None
+            finally:
+                if self.latest.get(key) is live:
+                    del self.latest[key]

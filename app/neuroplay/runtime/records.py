@@ -28,6 +28,8 @@ class Record(BaseModel, frozen=True, title="Run"):
     error: str | None = Field(default=None, description="Why the run diverged or failed.")
     created: datetime
     seconds: float = Field(default=0, description="The time that workers have spent training it.")
+    parent: str | None = Field(default=None, description="The run that it was forked from.")
+    pause_unwatched: bool = Field(default=False, description="It pauses once nobody has watched it for a while.")
 
     workspace: str = Field(exclude=True)
     initial: dict[str, Any] = Field(exclude=True)  # the params before any edit

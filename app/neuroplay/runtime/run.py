@@ -5,6 +5,8 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from neuroplay.errors import OverQuota, Refused, WrongState
 from neuroplay.kit.diagnoses import Diagnosis, History
 from neuroplay.kit.lab import AnyLab
@@ -17,6 +19,7 @@ KEEP_SECONDS = 1.0  # between checkpoints written to the store, and so the most 
 DIAGNOSE_SECONDS = 0.4
 MAX_PENDING_EDITS = 20
 MAX_EDIT_BYTES = 16 * 2**20
+METRIC_BYTES = 40
 EDITABLE: tuple[Status, ...] = (*ACTIVE, "paused", "finished")
 
 
@@ -42,6 +45,7 @@ class Run:
         self.kept_step = checkpoint.step if checkpoint else -1
         self.kept_at = self.diagnosed_at = 0.0
         self.tested = Tested()
+        self.brief = False  # see `Slice`
 
     @property
     def active(self) -> bool:
@@ -55,8 +59,15 @@ class Run:
     @property
     def unkept(self) -> bool:
         """Whether the store's checkpoint is behind by any step, or by more edits than are quick to redo."""
+        if self.brief:
+            return False
         pending = len(self.edits) - (self.checkpoint.edits if self.checkpoint else 0)
         return self.kept_step != self.record.step or pending >= MAX_PENDING_EDITS
+
+    @property
+    def log_bytes(self) -> int:
+        """About what its metrics and edits take in the store."""
+        return self.edit_bytes + METRIC_BYTES * len(self.log.rows) * len(self.log.series)
 
     @property
     def goal(self) -> int:
@@ -89,6 +100,27 @@ class Run:
             params.check_trainable()
         return Change(fields, edit=Edit(step, changed))
 
+    def edits_until(self, step: int) -> list[Edit]:
+        if step > self.record.step:
+            raise Refused({"step": f"The run has taken only {self.record.step:,} steps."})
+        return [edit for edit in self.edits if edit.step <= step]
+
+    def params_at(self, step: int) -> dict[str, Any]:
+        """As they stood after that step and any edits made there, with each `auto` still open."""
+        params = self.record.initial | {name: self.record.params[name] for name in self.record.setup}
+        for edit in self.edits_until(step):
+            params |= {} if edit.action else edit.values
+        return params
+
+    def clock(self) -> tuple[list[int], list[float]]:
+        """Steps, and the training time by each. Between them, time is taken to pass evenly."""
+        times = {0: 0.0} | {row.step: row.seconds for row in self.log.rows if row.seconds is not None}
+        times[self.record.step] = self.record.seconds
+        return list(times), list(times.values())
+
+    def seconds_at(self, step: int) -> float:
+        return float(np.interp(step, *self.clock()))
+
     def reopened(self) -> dict[str, Any]:
         """A finished run that is edited goes on if it has steps left, and in any case is evaluated anew."""
         final = {metric.id for metric in self.lab.metrics if metric.final}
@@ -109,7 +141,7 @@ class Run:
         if self.active and checkpoint:
             save = len(checkpoint.data) < SMALL_CHECKPOINT or time.monotonic() > self.kept_at + KEEP_SECONDS
         else:
-            save = self.unkept
+            save = self.active or self.unkept
         return Slice(
             run=self.record.id,
             lab=self.lab,
@@ -127,11 +159,16 @@ class Run:
             save=save,
             asks=asks,
             action=action,
+            brief=self.brief,
         )
 
     def after(self, outcome: Outcome) -> Change:
         record, now = self.record, time.monotonic()
-        rows = self.log.unseen(outcome.rows)
+        rate = outcome.seconds / max(1, outcome.step - record.step)
+        timed = [row._replace(seconds=record.seconds + rate * max(0, row.step - record.step)) for row in outcome.rows]
+        rows = self.log.unseen(timed)
+        if outcome.behind:
+            return Change(rows=rows)
         fields: dict[str, Any] = {"step": outcome.step, "epoch": outcome.epoch, "metrics": dict(record.metrics)}
         for row in outcome.rows if outcome.end else rows:  # a run may finish at the same step twice
             fields["metrics"] |= row.values
@@ -149,7 +186,7 @@ class Run:
             cause = self.lab.explain_divergence(self.params)
             fields["diagnoses"] = [cause]
             fields["error"] = f"Diverged after step {outcome.step:,}. {cause.message} {cause.fix}"
-        elif self.active and (status not in ACTIVE or now > self.diagnosed_at + DIAGNOSE_SECONDS):
+        elif self.active and not self.brief and (status not in ACTIVE or now > self.diagnosed_at + DIAGNOSE_SECONDS):
             fields["diagnoses"] = self.diagnoses(rows, outcome.step, status == "finished")
         keep = status not in ACTIVE or now > self.kept_at + KEEP_SECONDS
         changed = {name: value for name, value in fields.items() if value != getattr(record, name)}

@@ -1,4 +1,4 @@
-"""Everything that can be done to runs. The web layer calls this, and nothing below it."""
+"""Making, finding, controlling and questioning runs."""
 
 import asyncio
 import contextlib
@@ -13,21 +13,22 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from neuroplay.datasets import downloads
-from neuroplay.errors import NotFound, OverQuota, Refused
+from neuroplay.errors import NotFound, OverQuota, Refused, Unavailable
 from neuroplay.kit.lab import AnyLab, Role
 from neuroplay.labs import Catalogue
 from neuroplay.runtime import store
-from neuroplay.runtime.database import Database
+from neuroplay.runtime.database import Task
 from neuroplay.runtime.dispatcher import Dispatcher
 from neuroplay.runtime.library import Library
-from neuroplay.runtime.live import FRAME_SECONDS, LiveRun, Question
+from neuroplay.runtime.live import FRAME_SECONDS, LiveRun, Question, Tier
 from neuroplay.runtime.records import ACTIVE, Change, Record
 from neuroplay.runtime.run import Run
 from neuroplay.runtime.slices import Ask
 from neuroplay.runtime.watchers import Subscription, Watcher
+from neuroplay.runtime.workspaces import Workspaces
 
 COVERS = "covers"  # the workspace of the runs that draw the home page's pictures
-MAX_ACTIVE = 256
+MAX_ACTIVE = 256  # in the owner's workspace
 MINOR_FRAME_SECONDS = 0.1  # for pictures below the stage
 
 
@@ -52,12 +53,12 @@ def make_ask(lab: type[AnyLab], name: str, values: Mapping[str, Any], *roles: Ro
 
 
 class Runs:
-    def __init__(self, labs: Catalogue, database: Database, dispatcher: Dispatcher, history: int) -> None:
-        self.labs, self.database, self.dispatcher, self.history = labs, database, dispatcher, history
+    def __init__(self, labs: Catalogue, workspaces: Workspaces, dispatcher: Dispatcher) -> None:
+        self.labs, self.workspaces, self.database, self.dispatcher = labs, workspaces, workspaces.database, dispatcher
         # A run stays in memory while the dispatcher, a request or `recent` holds it, and never twice.
         self.loaded: WeakValueDictionary[str, LiveRun] = WeakValueDictionary()
         self.recent: deque[LiveRun] = deque(maxlen=16)
-        self.library = Library(database)
+        self.library = Library(self.database, workspaces)
         self.cover_lock = asyncio.Lock()
 
     async def resume_interrupted(self) -> None:
@@ -66,32 +67,67 @@ class Runs:
                 await self.get(workspace, run)
 
     def admit(self, run: Run) -> LiveRun:
-        live = self.loaded[run.record.id] = LiveRun(run, self.database, run.record.workspace == COVERS)
+        workspace = run.record.workspace
+        tier = Tier.COVER if workspace == COVERS else Tier.INTERACTIVE
+        live = self.loaded[run.record.id] = LiveRun(run, self.database, self.workspaces.account(workspace), tier)
         self.recent.append(live)
         return live
+
+    @contextlib.contextmanager
+    def passing(self, run: Run, tier: Tier = Tier.INTERACTIVE) -> Iterator[LiveRun]:
+        """A run that is never stored, and is dropped on leaving."""
+        live = LiveRun(run, None, self.workspaces.account(run.record.workspace), tier)
+        live.touched = tier == Tier.INTERACTIVE
+        try:
+            self.dispatcher.notice(live)
+            yield live
+        finally:
+            self.forget(live)
 
     def lab(self, name: str) -> type[AnyLab]:
         if name not in self.labs:
             raise Refused({"lab": f"There is no such lab. Choose from: {', '.join(self.labs)}."})
         return self.labs[name]
 
-    def require_room(self) -> None:
-        if sum(live.run.active and not live.deleted for live in self.loaded.values()) >= MAX_ACTIVE:
-            raise OverQuota(f"{MAX_ACTIVE} runs are training already, which is the limit. Pause or stop some.")
+    def require_room(self, workspace: str) -> None:
+        account = self.workspaces.account(workspace)
+        most = self.workspaces.settings.quota_runs if workspace in self.workspaces.all else MAX_ACTIVE
+        if (
+            sum(live.account == account and live.run.active and not live.deleted for live in self.loaded.values())
+            >= most
+        ):
+            raise OverQuota(f"{most} of this workspace's runs are training, which is the limit. Pause or stop some.")
+
+    async def prepare(
+        self, workspace: str, name: str, preset: str | None, params: Mapping[str, Any], paused: bool, **more: Any
+    ) -> Run:
+        """A new run, if the workspace may have it."""
+        lab, terms = self.lab(name), self.workspaces.terms_for(workspace, name)
+        params = {**(terms.fixed if terms else {}), **params}
+        await self.library.require(workspace, params.get("dataset"))
+        inherited, origin = await self.inheritance(lab, workspace, params.get("source"))
+        run = new_run(lab, preset, {**params, **inherited}, workspace, paused, **more)
+        self.workspaces.check_locks(workspace, name, run.record.params)
+        run.origin = origin
+        return run
 
     async def create(
         self, workspace: str, lab: str, preset: str | None, params: Mapping[str, Any], paused: bool, **more: Any
     ) -> LiveRun:
-        await self.library.require(workspace, params.get("dataset"))
-        inherited, origin = await self.inheritance(self.lab(lab), workspace, params.get("source"))
-        run = new_run(self.lab(lab), preset, {**params, **inherited}, workspace, paused, **more)
-        run.origin = origin
+        run = await self.prepare(workspace, lab, preset, params, paused, **more)
+        return await self.start(run, partial(store.add, run.record, run.origin))
+
+    async def start(self, run: Run, storing: Task[None]) -> LiveRun:
+        await self.workspaces.require_disk(run.record.workspace)
         if run.active:
-            self.require_room()
-        live = self.loaded[run.record.id] = LiveRun(run, self.database, workspace == COVERS)  # it counts from now
-        await self.database.do(partial(store.add, run.record, origin))
-        self.recent.append(live)
-        if not live.background:
+            self.require_room(run.record.workspace)
+        live = self.admit(run)  # it counts from now
+        try:
+            await self.database.do(storing)
+        except Unavailable:
+            self.forget(live)
+            raise
+        if live.tier == Tier.INTERACTIVE:
             live.touch()
         self.dispatcher.notice(live)
         return live
@@ -117,9 +153,9 @@ class Runs:
         return live
 
     async def page(
-        self, workspace: str, before: int | None, limit: int, lab: str | None, trained: bool
+        self, workspace: str, before: int | None, limit: int, search: store.Search
     ) -> tuple[list[Record], int | None]:
-        return await self.database.do(partial(store.page, workspace, before, limit, lab, trained))
+        return await self.database.do(partial(store.page, workspace, before, limit, search))
 
     @contextlib.asynccontextmanager
     async def holding(self, live: LiveRun) -> AsyncIterator[Run]:
@@ -132,12 +168,13 @@ class Runs:
         self.dispatcher.notice(live)
 
     async def update(self, live: LiveRun, params: Mapping[str, Any], fields: Mapping[str, Any]) -> None:
-        """Edit live params, and set `name` or `speed`: all of it, or nothing."""
+        """Edit live params, and set other fields of the record: all of it, or nothing."""
         async with self.holding(live) as run:
             change = run.edited(params)
+            self.workspaces.check_locks(run.record.workspace, run.lab.id, change.fields.get("params", {}))
             change.fields |= fields
             if "status" in change.fields:
-                self.require_room()
+                self.require_room(run.record.workspace)
             await live.commit(change)
             if change.fields.keys() & {"speed", "status"}:
                 live.restart_pace()
@@ -154,7 +191,7 @@ class Runs:
             run.params.check_trainable()
             fields: dict[str, Any] = {"until": steps and (run.record.until or run.record.step) + steps}
             if not run.active:
-                self.require_room()
+                self.require_room(run.record.workspace)
                 fields["status"] = "queued"
             await live.commit(Change(fields))
             live.restart_pace()
@@ -178,23 +215,28 @@ class Runs:
         live.stir()
         self.dispatcher.notice(live)
 
-    async def prune(self, workspace: str) -> None:
-        """Apply the retention rule, sparing runs that someone has open, or changes while this goes on."""
-        began = time.monotonic()
-        for run in await self.database.do(partial(store.expired, workspace, self.history)):
-            with contextlib.suppress(NotFound):
-                live = await self.get(workspace, run)
-                async with live.lock:
-                    in_use = live.watchers or live.questions or live.run.active or live.changed_at >= began
-                    if not (in_use or live.run.record.name):
-                        await self.database.do(partial(store.delete, [run]))
-                        self.forget(live)
-
     async def ask(self, live: LiveRun, role: Role, name: str, values: Mapping[str, Any]) -> str:
         """Draw a view or answer a probe, as JSON, or carry out an action."""
-        question = Question(make_ask(live.run.lab, name, values, role), asyncio.get_running_loop().create_future())
+        ask, record = make_ask(live.run.lab, name, values, role), live.run.record
+        if role == "action" and record.status == "finished":
+            self.require_room(record.workspace)
+        return str(await self.answer(live, ask, acts=role == "action"))
+
+    async def extract(self, live: LiveRun, name: str) -> bytes:
+        answer = await self.answer(live, Ask(name), acts=False)
+        assert isinstance(answer, bytes)
+        return answer
+
+    async def draw(self, live: LiveRun, views: Mapping[str, Mapping[str, Any]]) -> dict[str, str]:
+        """Several views and probes, from one slice."""
+        asks = [make_ask(live.run.lab, name, values, "view", "probe") for name, values in views.items()]
+        answers = await asyncio.gather(*(self.answer(live, ask, acts=False) for ask in asks))
+        return dict(zip(views, map(str, answers), strict=True))
+
+    async def answer(self, live: LiveRun, ask: Ask, acts: bool) -> str | bytes:
         if live.deleted:
             raise NotFound("The run has been deleted.")
+        question = Question(ask, acts, asyncio.get_running_loop().create_future())
         live.questions.append(question)
         live.touched = True
         self.dispatcher.notice(live)
@@ -211,6 +253,7 @@ class Runs:
             yield watcher
         finally:
             live.watchers.discard(watcher)
+            live.wanted_at = time.monotonic()
 
     def subscribe(self, live: LiveRun, watcher: Watcher, wanted: Mapping[str, Mapping[str, Any]]) -> None:
         lab = live.run.lab
@@ -223,7 +266,12 @@ class Runs:
         live.touched = True
         self.dispatcher.notice(live)
 
-    async def rest(self, live: LiveRun, seconds: float) -> None:
+    def stir(self) -> None:
+        """Have every stream check that its caller may still listen."""
+        for live in self.loaded.values():
+            live.stir()
+
+    async def rest(self, live: LiveRun, seconds: float | None) -> None:
         """Wait until the run is neither queued nor running, or the time is up."""
         with self.watching(live) as watcher, contextlib.suppress(TimeoutError):
             async with asyncio.timeout(seconds):

@@ -33,17 +33,18 @@ class Checkpoint:
 class Row(NamedTuple):
     step: int
     values: dict[str, float | None]
+    seconds: float | None = None  # the run's training time by then
 
 
 class Ask(NamedTuple):
-    """A view, probe or action, with its input as JSON so that equal asks can share an answer."""
+    """A view, probe, action or extract, with its input as JSON so that equal asks can share an answer."""
 
     feature: str
     input: str = "{}"
 
 
 class Answer(NamedTuple):
-    value: str | Exception  # a view as JSON
+    value: str | bytes | Exception  # a view as JSON, or an extract
     seconds: float = 0.0
 
 
@@ -73,10 +74,12 @@ class Slice:
     save: bool
     asks: tuple[Ask, ...] = ()
     action: Ask | None = None
+    brief: bool = False  # only the run's end matters: measure nothing on the way, and forget it afterwards
 
 
 @dataclass
 class Outcome:
+    behind: bool = False  # all its time went into redoing steps since the checkpoint; submit the same again
     step: int = 0
     epoch: float | None = None
     seconds: float = 0.0  # spent on training and measuring

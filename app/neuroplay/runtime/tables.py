@@ -31,6 +31,10 @@ runs = sa.Table(
     sa.Column("params", sa.JSON, nullable=False),
     sa.Column("initial", sa.JSON, nullable=False),
     sa.Column("origin", sa.String, sa.ForeignKey("blobs.hash"), index=True),  # the state of its source run
+    sa.Column("parent", sa.String),
+    sa.Column("pause_unwatched", sa.Boolean, nullable=False, server_default="0"),
+    sa.Column("bytes", sa.Integer, nullable=False, server_default="0"),  # its logs and its newest checkpoint
+    sa.Column("timeline_bytes", sa.Integer, nullable=False, server_default="0"),  # its older checkpoints
     sa.Index("runs_by_workspace", "workspace", "number"),
     sqlite_autoincrement=True,
 )
@@ -43,6 +47,7 @@ metrics = sa.Table(
     sa.Column("position", sa.Integer, primary_key=True),
     sa.Column("step", sa.Integer, nullable=False),
     sa.Column("measured", sa.JSON, nullable=False),
+    sa.Column("seconds", sa.Float),
     sqlite_with_rowid=False,
 )
 edits = sa.Table(
@@ -79,6 +84,56 @@ datasets = sa.Table(
     sa.Column("name", sa.String, nullable=False),
     sa.Column("created", sa.String, nullable=False),
     sa.Column("deleted", sa.Boolean, nullable=False),
+    sa.Column("bytes", sa.Integer, nullable=False, server_default="0"),
+)
+
+sweeps = sa.Table(
+    "sweeps",
+    metadata,
+    sa.Column("id", sa.String, primary_key=True),
+    sa.Column("workspace", sa.String, nullable=False, index=True),
+    sa.Column("lab", sa.String, nullable=False),
+    sa.Column("status", sa.String, nullable=False),
+    sa.Column("created", sa.String, nullable=False),
+    sa.Column("params", sa.JSON, nullable=False),
+    sa.Column("grid", sa.JSON, nullable=False),
+    sa.Column("bytes", sa.Integer, nullable=False),
+    sa.Column("origin", sa.LargeBinary),
+)
+cells = sa.Table(  # those that have ended
+    "cells",
+    metadata,
+    sa.Column("sweep", sa.String, sa.ForeignKey("sweeps.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("position", sa.Integer, primary_key=True),
+    sa.Column("result", sa.JSON, nullable=False),
+)
+
+# The owner's workspace has no row.
+workspaces = sa.Table(
+    "workspaces",
+    metadata,
+    sa.Column("id", sa.String, primary_key=True),
+    sa.Column("name", sa.String),
+    sa.Column("key_hash", sa.String, nullable=False),
+    sa.Column("link", sa.String),  # the one that it was made through
+    sa.Column("guest", sa.Boolean, nullable=False),
+    sa.Column("created", sa.String, nullable=False),
+)
+links = sa.Table(
+    "links",
+    metadata,
+    sa.Column("id", sa.String, primary_key=True),
+    sa.Column("workspace", sa.String, nullable=False),
+    sa.Column("created", sa.String, nullable=False),
+    sa.Column("revoked", sa.Boolean, nullable=False),
+    sa.Column("terms", sa.JSON, nullable=False),
+)
+submissions = sa.Table(
+    "submissions",
+    metadata,
+    sa.Column("link", sa.String, sa.ForeignKey("links.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("workspace", sa.String, primary_key=True),
+    sa.Column("result", sa.JSON, nullable=False),
 )
 
 spent_codes = sa.Table("spent_codes", metadata, sa.Column("nonce", sa.String, primary_key=True))

@@ -9,7 +9,7 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from neuroplay.kit.lab import AnyLab
+from neuroplay.kit.lab import AnyLab, Lab
 from neuroplay.runtime.slices import Checkpoint, Edit, Row
 
 POINTS_PER_DOUBLING = 64
@@ -57,16 +57,28 @@ class Trainee:
         self.edits += 1
         self.step_seconds = math.inf
 
-    def catch_up(self, step: int, edits: Sequence[Edit]) -> list[Row]:
-        """Redo what happened since the checkpoint. It was all measured, unless an edit cut an evaluation short."""
+    def catch_up(self, step: int, edits: Sequence[Edit], deadline: float) -> list[Row]:
+        """Redo what happened since the checkpoint, as far as time allows.
+
+        It was all measured, unless an edit cut an evaluation short.
+        """
         rows = []
-        for edit in edits:
-            self.advance(edit.step)
+        for edit in (*edits, None):
+            goal = edit.step if edit else step
+            while self.step < goal and time.perf_counter() < deadline:
+                self.stride(goal, deadline)
+            if self.step < goal or not edit:
+                break
             if self.at_end and "steps" in edit.values:
                 rows.append(self.measure())
             self.apply(edit)
-        self.advance(step)
         return rows
+
+    def stride(self, goal: int, deadline: float) -> None:
+        """At least one step towards the goal, and as many as should fit into the time."""
+        began, before = time.perf_counter(), self.step
+        self.advance(min(goal, before + max(1, int((deadline - began) / self.step_seconds))))
+        self.step_seconds = max(1e-8, (time.perf_counter() - began) / (self.step - before))
 
     def advance(self, to: int) -> None:
         if to > self.step:
@@ -80,19 +92,17 @@ class Trainee:
         self.diverged = any(value is None and name.endswith("_loss") for name, value in row.values.items())
         return row
 
-    def train(self, until: int, deadline: float) -> list[Row]:
+    def train(self, until: int, deadline: float, measuring: bool) -> list[Row]:
         """Take at least one step, and more up to `until` while there is time."""
         rows: list[Row] = []
-        start = self.step
+        start, may_settle = self.step, type(self.lab).settled is not Lab.settled
         self.snapshot()
         while self.step < until and not (self.diverged or self.at_end):
-            began, before = time.perf_counter(), self.step
-            if began >= deadline and before > start:
+            if time.perf_counter() >= deadline and self.step > start:
                 break
-            due = next_measurement(before, self.lab.measure_every)
-            self.advance(min(due, until, before + max(1, int((deadline - began) / self.step_seconds))))
-            self.step_seconds = max(1e-8, (time.perf_counter() - began) / (self.step - before))
-            if self.step == due and not self.at_end:  # the last step is measured with the final evaluation
+            due = next_measurement(self.step, self.lab.measure_every)
+            self.stride(min(due, until) if measuring or may_settle else until, deadline)
+            if measuring and self.step == due and not self.at_end:  # the last is measured with the final evaluation
                 rows.append(self.measure())
         if not self.finite():
             self.retreat(start)

@@ -11,10 +11,12 @@ import torch
 
 from neuroplay.errors import Refused, Unavailable
 from neuroplay.labs import catalogue
+from neuroplay.runtime.extracts import EXTRACTS
 from neuroplay.runtime.slices import Answer, Ask, Cold, Edit, Outcome, Slice, Tested
 from neuroplay.runtime.trainee import Trainee
 
 MAX_WARM_RUNS, MAX_WARM_BYTES = 128, 100 * 2**20
+CATCH_UP_SECONDS = 0.2
 
 evictions = itertools.count(1)
 log = logging.getLogger(__name__)
@@ -34,21 +36,27 @@ def prepare() -> None:
 def work(job: Slice) -> Outcome:
     outcome = Outcome(tested=job.tested)
     trainee = restore(job, outcome)
+    if trainee.step < job.step:
+        outcome.behind, outcome.checkpoint = True, trainee.checkpoint()
+        keep_warm(job.run, trainee)
+        return outcome
     began = time.perf_counter()
     deadline = began + job.seconds
     if job.action:
         act(trainee, job.action, outcome)
     if job.until > trainee.step:
-        outcome.rows += trainee.train(job.until, deadline)
+        outcome.rows += trainee.train(job.until, deadline, measuring=not job.brief)
     if job.finish and trainee.at_end and not trainee.diverged:
         evaluate(trainee, outcome, deadline)
     if trainee.diverged:
         outcome.end, trainee.diverged = "diverged", False
     outcome.step, outcome.epoch = trainee.step, trainee.lab.epoch()
     outcome.seconds = time.perf_counter() - began
+    outcome.answers |= {ask: answer(trainee, ask) for ask in job.asks}
+    if job.brief and (outcome.end or not job.finish):
+        return outcome
     if job.save or outcome.end:
         outcome.checkpoint = trainee.checkpoint()
-    outcome.answers |= {ask: answer(trainee, ask) for ask in job.asks}
     keep_warm(job.run, trainee)
     return outcome
 
@@ -56,14 +64,15 @@ def work(job: Slice) -> Outcome:
 def restore(job: Slice, outcome: Outcome) -> Trainee:
     held = warm.pop(job.run, None)
     if job.warm:
-        if held is None:
+        if held is None or held[0].step > job.step:  # a slice that was given up on may have run after all
             raise Cold
         trainee = held[0]
     else:
         trainee = Trainee(job.lab, job.initial, job.checkpoint, job.origin)
-        if job.checkpoint is None:
+        if job.checkpoint is None and not job.brief:
             outcome.rows.append(trainee.measure())
-    outcome.rows += trainee.catch_up(job.step, job.edits[trainee.edits - job.first_edit :])
+    deadline = time.perf_counter() + max(job.seconds, CATCH_UP_SECONDS)
+    outcome.rows += trainee.catch_up(job.step, job.edits[trainee.edits - job.first_edit :], deadline)
     return trainee
 
 
@@ -105,9 +114,12 @@ def evaluate(trainee: Trainee, outcome: Outcome, deadline: float) -> None:
 def answer(trainee: Trainee, ask: Ask) -> Answer:
     """A picture that cannot be drawn is no reason to end the run."""
     began = time.perf_counter()
-    value: str | Exception
+    value: str | bytes | Exception
     try:
-        value = trainee.lab.features[ask.feature].call(trainee.lab, json.loads(ask.input)).model_dump_json()
+        if ask.feature in EXTRACTS:
+            value = EXTRACTS[ask.feature](trainee)
+        else:
+            value = trainee.lab.features[ask.feature].call(trainee.lab, json.loads(ask.input)).model_dump_json()
     except Refused as refusal:
         value = refusal
     except Exception as error:

@@ -1,7 +1,7 @@
 """The application: routes, guard and runtime, put together."""
 
-import asyncio
 import contextlib
+import gc
 import logging
 import mimetypes
 from collections.abc import AsyncIterator
@@ -9,74 +9,74 @@ from functools import cache, partial
 
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
-from pydantic import BaseModel
 
 from neuroplay import __version__
-from neuroplay.errors import Unavailable
-from neuroplay.keys import OWNER, Keys
+from neuroplay.keys import Keys
 from neuroplay.kit import hardware
 from neuroplay.labs import catalogue
+from neuroplay.runtime import housekeeping
 from neuroplay.runtime.database import Database
 from neuroplay.runtime.dispatcher import Dispatcher
-from neuroplay.runtime.lanes import Lane
+from neuroplay.runtime.lanes import LocalLane
 from neuroplay.runtime.previews import Previews
 from neuroplay.runtime.runs import Runs
+from neuroplay.runtime.sweeps import Sweeps
+from neuroplay.runtime.workspaces import Workspaces
 from neuroplay.settings import Settings
 from neuroplay.web import (
     dataset_routes,
     download_routes,
+    export_routes,
     lab_routes,
+    link_routes,
     openapi,
     pages,
+    past_routes,
     preview_routes,
     problems,
     run_routes,
+    server_routes,
+    signin,
     stream,
+    sweep_routes,
+    workspace_routes,
 )
+from neuroplay.web.access import Access
 from neuroplay.web.assets import STATIC
-from neuroplay.web.context import Runtime
 from neuroplay.web.guard import Guard
 
-PRUNE_SECONDS = 60
+ROUTES = (
+    lab_routes, run_routes, stream, past_routes, sweep_routes, export_routes, dataset_routes, preview_routes,
+    download_routes, link_routes, workspace_routes, server_routes, pages, signin,
+)  # fmt: skip
 
 log = logging.getLogger(__name__)
 
 
-class Health(BaseModel):
-    workers: int
-
-
-async def health(runs: Runtime) -> Health:
-    """200 once a worker is ready."""
-    if not runs.dispatcher.ready:
-        raise Unavailable("No worker is ready yet. Try again in a moment.")
-    return Health(workers=len(runs.dispatcher.ready))
-
-
-async def keep_pruning(runs: Runs) -> None:
-    while True:
-        try:
-            await runs.prune(OWNER)
-            await runs.library.tidy()
-        except Unavailable as trouble:
-            log.error("The history could not be pruned. %s", trouble)
-        await asyncio.sleep(PRUNE_SECONDS)
-
-
-def create_app(settings: Settings, keys: Keys, first: Lane) -> FastAPI:
+def create_app(settings: Settings, keys: Keys, first: LocalLane | None) -> FastAPI:
     hardware.require(settings.device)
-    dispatcher = Dispatcher(settings.slice_deadline)
-    runs = Runs(catalogue(), Database(settings.data_dir / "neuroplay.sqlite"), dispatcher, settings.history)
+    dispatcher, workspaces = Dispatcher(settings.slice_deadline), Workspaces(Database(settings.store_file), settings)
+    runs = Runs(catalogue(), workspaces, dispatcher)
+    sweeps, access = Sweeps(runs), Access(keys, workspaces)
 
     @contextlib.asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        dispatcher.start(first, settings.worker_count)
+        if first:
+            dispatcher.start(first, settings.worker_count)
+        if settings.cluster:
+            from neuroplay.runtime import cluster  # Dask is an extra
+
+            dispatcher.spawn(cluster.follow(dispatcher, settings.cluster, settings.cluster_key))
         await runs.library.tidy(at_start=True)
         await runs.resume_interrupted()
-        dispatcher.spawn(keep_pruning(runs))
+        await sweeps.resume_interrupted()
+        dispatcher.spawn(housekeeping.keep_tidying(runs, sweeps))
+        dispatcher.spawn(housekeeping.keep_pausing(runs))
+        gc.freeze()  # torch's objects would make each full collection hold every socket up for a tenth of a second
         yield
         await dispatcher.close()
         await runs.database.close()
+        log.info("Stopped. What was training will go on at the next start.")
 
     app = FastAPI(
         title="neuroplay",
@@ -91,12 +91,12 @@ def create_app(settings: Settings, keys: Keys, first: Lane) -> FastAPI:
     app.state.settings, app.state.keys, app.state.runs, app.state.covers = settings, keys, runs, {}
     app.state.transfers, app.state.previews = {}, Previews(runs)
     app.openapi = cache(partial(openapi.complete, app, runs.labs))  # type: ignore[method-assign]
-    app.get("/healthz", tags=["Server"], responses=problems.documented(403, 503))(health)
-    for module in (lab_routes, run_routes, dataset_routes, preview_routes, download_routes, stream, pages):
+    app.state.sweeps, app.state.access, app.state.gauges = sweeps, access, server_routes.Gauges(runs, sweeps)
+    for module in ROUTES:
         app.include_router(module.router)
     for suffix in (".js", ".mjs"):  # Windows's registry may call these text/plain, which browsers will not run
         mimetypes.add_type("text/javascript", suffix)
     app.mount("/static", StaticFiles(directory=STATIC))
     problems.install(app)
-    app.add_middleware(Guard, settings=settings, keys=keys)
+    app.add_middleware(Guard, settings=settings, access=access, requests=app.state.gauges.requests)
     return app

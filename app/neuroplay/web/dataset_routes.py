@@ -2,12 +2,10 @@
 
 import asyncio
 import csv
-import io
 import json
-import re
 import shutil
 import tempfile
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator
 from itertools import chain, islice
 from pathlib import Path, PureWindowsPath
 from typing import Annotated, NamedTuple
@@ -18,7 +16,8 @@ from pydantic import BaseModel, ValidationError
 
 from neuroplay.datasets import tables, uploads
 from neuroplay.datasets.reading.summary import MAX_BYTES, Options
-from neuroplay.errors import Refused, WrongState
+from neuroplay.errors import Refused, Unavailable, WrongState
+from neuroplay.export.tables import safe_csv
 from neuroplay.runtime.library import Dataset
 from neuroplay.web.bodies import Body, Name
 from neuroplay.web.context import NamedRun, Runtime, Workspace
@@ -27,7 +26,7 @@ from neuroplay.web.problems import documented
 
 PREDICTED_ROWS = 10_000  # in one slice
 
-router = APIRouter(prefix="/api", tags=["Datasets"], responses=documented(400, 401, 403, 404, 413, 422, 503))
+router = APIRouter(prefix="/api", tags=["Datasets"], responses=documented(400, 401, 403, 404, 413, 422, 429, 503))
 
 
 class Received(NamedTuple):
@@ -54,8 +53,11 @@ async def received(
         raise Refused.of(invalid, list(Options.model_fields)) from None
     name = PureWindowsPath(file.filename or "").name.encode(errors="replace").decode()[-MAX_NAME_LENGTH:] or "Untitled"
     with tempfile.TemporaryDirectory() as folder:
-        with (path := Path(folder, "file")).open("wb") as copy:
-            await asyncio.to_thread(shutil.copyfileobj, file.file, copy)
+        try:
+            with (path := Path(folder, "file")).open("wb") as copy:
+                await asyncio.to_thread(shutil.copyfileobj, file.file, copy)
+        except OSError as error:
+            raise Unavailable(f"The server could not take the file: {error.strerror}.") from None
         yield Received(path, name, parsed)
 
 
@@ -123,11 +125,3 @@ async def predict_file(live: NamedRun, file: File, runs: Runtime) -> StreamingRe
         await asyncio.to_thread(uploads.remove, other)
     saved = {"content-disposition": 'attachment; filename="predictions.csv"'}
     return StreamingResponse(iter(["\ufeff", *pieces]), media_type="text/csv", headers=saved)  # the mark is for Excel
-
-
-def safe_csv(rows: Iterable[list[str]]) -> str:
-    """CSV in which a spreadsheet finds no formula: a cell that starts like one, and is no number, gets a quote."""
-    output = io.StringIO()
-    risky = re.compile(r"(?![-+]?[\d.,]+(?:[eE][-+]?\d+)?$)\s*[=+\-@\t\r]")
-    csv.writer(output).writerows([f"'{cell}" if risky.match(cell) else cell for cell in row] for row in rows)
-    return output.getvalue()

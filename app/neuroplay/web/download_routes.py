@@ -10,7 +10,7 @@ from neuroplay.datasets import downloads
 from neuroplay.errors import NotFound, Unavailable
 from neuroplay.web.problems import documented
 
-router = APIRouter(prefix="/api/downloads", tags=["Downloads"], responses=documented(401, 403))
+router = APIRouter(prefix="/api/downloads", tags=["Downloads"], responses=documented(401, 403, 429))
 Name = Annotated[str, Path(examples=["mnist"])]
 
 

@@ -4,29 +4,33 @@ import base64
 import hashlib
 import ipaddress
 import re
+import time
 from urllib.parse import urlsplit
 
+from prometheus_client import Histogram
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from neuroplay.datasets.reading.summary import MAX_BYTES
-from neuroplay.keys import Keys
+from neuroplay.errors import Forbidden, NotFound, OverQuota
+from neuroplay.runtime.workspaces import OPEN
 from neuroplay.settings import Settings
 from neuroplay.web import problems
+from neuroplay.web.access import Access
 from neuroplay.web.assets import import_map
 from neuroplay.web.limits import MAX_BODY_BYTES
 
-# Everything under /api needs a key, but for the catalogue. Pages hold no user's data: they ask the API for it.
-NEEDS_KEY = re.compile(r"/api/(?!labs(/|$))")
+NEEDS_KEY = re.compile(r"/api/(?!labs(/|$))|/metrics")  # all of the API but the catalogue
 HOST = re.compile(r"(?:\[(?P<bracketed>[0-9a-f:.]+)\]|(?P<plain>[a-z0-9._-]+))(?::\d{1,5})?")
 TAKES_FILE = re.compile(r"/api/(datasets|runs/[^/]+/predictions)")
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, settings: Settings, keys: Keys) -> None:
-        self.app, self.keys, self.prefix = app, keys, settings.prefix
+    def __init__(self, app: ASGIApp, settings: Settings, access: Access, requests: Histogram) -> None:
+        self.app, self.access, self.requests, self.prefix = app, access, requests, settings.prefix
+        self.open = settings.open
         public = urlsplit(str(settings.public_url or ""))
         self.names = {"localhost", settings.host.lower(), public.hostname}
         self.origins = {f"{public.scheme}://{public.netloc}"} if settings.public_url else set()
@@ -34,7 +38,7 @@ class Guard:
         self.headers = {
             "content-security-policy": f"default-src 'none'; script-src 'self' 'sha256-{digest}'; "
             "style-src 'self'; img-src 'self' data:; font-src 'self'; connect-src 'self'; "
-            "base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
+            "base-uri 'none'; form-action 'self'",
             "cross-origin-resource-policy": "same-origin",
             "referrer-policy": "same-origin",
             "x-content-type-options": "nosniff",
@@ -49,6 +53,7 @@ class Guard:
             path = path.removeprefix(self.prefix) or "/"
         scope["root_path"], scope["path"] = self.prefix, self.prefix + path
         received, limit = 0, MAX_BYTES + MAX_BODY_BYTES if TAKES_FILE.fullmatch(path) else MAX_BODY_BYTES
+        began = time.perf_counter()
         too_large = HTTPException(413, f"The body is larger than the limit of {limit:,} bytes.")
 
         async def receive_within_limit() -> Message:
@@ -63,6 +68,10 @@ class Guard:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
                 headers.update(self.headers)
+                if not path.startswith("/embed/"):
+                    headers["content-security-policy"] += "; frame-ancestors 'none'"
+                route = getattr(scope.get("route"), "name", "other")
+                self.requests.labels(route, message["status"]).observe(time.perf_counter() - began)
                 headers["cache-control"] = "no-cache" if path.startswith("/static/") else "no-store"
             await send(message)
 
@@ -72,8 +81,12 @@ class Guard:
                 raise too_large
         except HTTPException as refusal:
             answer = problems.respond(problems.details(refusal.status_code, refusal.detail), refusal.headers)
-            return await answer(scope, receive, send_with_headers)
-        return await self.app(scope, receive_within_limit, send_with_headers)
+        except (Forbidden, NotFound, OverQuota) as refusal:
+            wait = {"retry-after": "1"} if isinstance(refusal, OverQuota) else None
+            answer = problems.respond(problems.details_of(refusal), wait)
+        else:
+            return await self.app(scope, receive_within_limit, send_with_headers)
+        return await answer(scope, receive, send_with_headers)
 
     def check(self, connection: HTTPConnection, path: str) -> None:
         headers = connection.headers
@@ -83,10 +96,17 @@ class Guard:
         origin = headers.get("origin")
         if origin is not None and origin.lower() not in {f"http://{host}", f"https://{host}", *self.origins}:
             raise HTTPException(403, "This Origin is not allowed: only the site's own pages may call it.")
-        connection.state.workspace = self.identify(connection)
-        if connection.state.workspace is None and NEEDS_KEY.match(path):
-            fix = "Send `Authorization: Bearer KEY` with the key that `neuroplay token` prints."
-            raise HTTPException(401, f"A valid key is needed. {fix}", {"www-authenticate": "Bearer"})
+        caller, method = self.access.identify(connection), connection.scope.get("method", "GET")
+        if not NEEDS_KEY.match(path):
+            caller = caller if self.access.is_whole(caller) else None
+        elif caller:
+            self.access.permit(caller, method, path)
+        elif self.open and (method, path) == ("POST", "/api/workspaces") and "authorization" not in headers:
+            self.access.workspaces.charge_request(OPEN)
+        else:
+            fix = "Send `Authorization: Bearer KEY` with your workspace's key; `neuroplay token` prints the owner's."
+            raise HTTPException(401, f"A valid key or link is needed. {fix}", {"www-authenticate": "Bearer"})
+        connection.state.caller = caller
 
     def is_ours(self, host: str) -> bool:
         """DNS rebinding needs a name that an attacker controls, so any bare address is safe."""
@@ -98,9 +118,3 @@ class Guard:
         except ValueError:
             return name in self.names
         return True
-
-    def identify(self, connection: HTTPConnection) -> str | None:
-        scheme, _, key = connection.headers.get("authorization", "").partition(" ")
-        if scheme.lower() == "bearer":
-            return self.keys.workspace_of_key(key.strip())
-        return self.keys.workspace_of_cookie(connection.cookies.get(self.keys.cookie_name, ""))

@@ -1,21 +1,18 @@
-"""The pages, and signing in."""
+"""The pages. But for a link's terms they hold no user's data: they ask the API for it."""
 
-from functools import partial
 from itertools import groupby
 from typing import Any
-from urllib.parse import parse_qs
 
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from fastapi.responses import RedirectResponse
 from fastapi.templating import Jinja2Templates
 
-from neuroplay.keys import COOKIE_SECONDS, OWNER, Keys
+from neuroplay.errors import NotFound, Refused
 from neuroplay.kit.descriptions import describe
-from neuroplay.runtime import store
+from neuroplay.kit.lab import AnyLab
 from neuroplay.web import lessons
 from neuroplay.web.assets import TEMPLATES, import_map
-from neuroplay.web.context import Runtime
+from neuroplay.web.context import Doors, Runtime
 
 FIRST_LAB = "mlp"
 
@@ -36,14 +33,40 @@ def home(request: Request, runs: Runtime) -> Response:
     return page(request, "home", chapters=chapters, first=runs.labs[FIRST_LAB])
 
 
-@router.get("/labs/{name}")
-def lab_page(name: str, request: Request, runs: Runtime) -> Response:
-    if name not in runs.labs:
-        return page(request, "missing", 404)
-    lab, order = runs.labs[name], list(runs.labs.values())
+def lab_page(request: Request, lab: type[AnyLab], **context: Any) -> Response:
+    order = list(request.app.state.runs.labs.values())
     following = order[order.index(lab) + 1 :][:1]
     description = describe(lab).model_dump(mode="json")
-    return page(request, "lab", lab=lab, description=description, lesson=lessons.sections(name), following=following)
+    lesson = lessons.sections(lab.id)
+    return page(request, "lab", lab=lab, description=description, lesson=lesson, following=following, **context)
+
+
+def ended(request: Request) -> Response:
+    return page(request, "ended", 404)
+
+
+@router.get("/labs/{name}")
+def named_lab(name: str, request: Request, runs: Runtime) -> Response:
+    return lab_page(request, runs.labs[name]) if name in runs.labs else page(request, "missing", 404)
+
+
+@router.get("/s/{token}")
+@router.get("/embed/{token}")
+async def shared(token: str, request: Request, runs: Runtime, access: Doors) -> Response:
+    """A lab's page that acts with the link's token, and never with the visitor's cookie."""
+    link, embedded = access.link(token), request.scope["route"].path.startswith("/embed/")
+    if link is None or link.terms.kind == "invitation" or embedded != (link.terms.kind == "embed"):
+        return ended(request)
+    try:
+        lab = (
+            (await runs.get(link.workspace, link.terms.run)).run.lab
+            if link.terms.run
+            else runs.lab(link.terms.lab or "")
+        )
+    except (NotFound, Refused):
+        return ended(request)
+    terms = link.terms.model_dump(mode="json") | {"token": token, "id": link.id}
+    return await run_in_threadpool(lab_page, request, lab, link=terms, embedded=embedded)
 
 
 @router.get("/runs")
@@ -51,41 +74,21 @@ def history(request: Request) -> Response:
     return page(request, "history")
 
 
+@router.get("/compare")
+def comparison(request: Request) -> Response:
+    return page(request, "bench", title="Compare", script="compare")
+
+
+@router.get("/sweeps/{id}")
+def sweep(request: Request) -> Response:
+    return page(request, "bench", title="Sweep", script="sweep")
+
+
+@router.get("/workspace")
+def workspace(request: Request) -> Response:
+    return page(request, "bench", title="Workspace", script="workspace")
+
+
 @router.get("/docs")
 def api_docs(request: Request) -> Response:
     return page(request, "docs")
-
-
-def signed_in(request: Request, workspace: str) -> Response:
-    keys: Keys = request.app.state.keys
-    base, public = request.scope["root_path"], request.app.state.settings.public_url
-    response = RedirectResponse(f"{base}/labs/{FIRST_LAB}", 303)
-    response.set_cookie(
-        keys.cookie_name,
-        keys.cookie(workspace),
-        COOKIE_SECONDS,
-        path=base or "/",
-        secure=bool(public and public.scheme == "https"),
-        httponly=True,
-        samesite="strict",
-    )
-    return response
-
-
-@router.get("/signin")
-async def sign_in_by_code(request: Request, runs: Runtime, code: str = "") -> Response:
-    nonce = request.app.state.keys.nonce_of_code(code)
-    if nonce and await runs.database.do(partial(store.spend, nonce)):
-        return signed_in(request, OWNER)
-    if request.state.workspace:
-        return signed_in(request, request.state.workspace)
-    error = code and "This link has been used already, or is more than a day old."
-    return await run_in_threadpool(page, request, "signin", 401 if code else 200, error=error)
-
-
-@router.post("/signin")
-async def sign_in_by_key(request: Request) -> Response:
-    key = parse_qs((await request.body()).decode("latin-1")).get("key", [""])[0]
-    if workspace := request.app.state.keys.workspace_of_key(key.strip()):
-        return signed_in(request, workspace)
-    return await run_in_threadpool(page, request, "signin", 401, error="That is not this server's key.")

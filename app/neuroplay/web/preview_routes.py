@@ -4,13 +4,12 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
-from pydantic_core import to_json
 
 from neuroplay.kit.diagnoses import Series
 from neuroplay.kit.views import View
 from neuroplay.runtime.previews import Previews
 from neuroplay.runtime.records import Record
-from neuroplay.web.bodies import Body, examples
+from neuroplay.web.bodies import Body, Views, examples, with_views
 from neuroplay.web.context import Workspace
 from neuroplay.web.problems import documented
 
@@ -21,7 +20,7 @@ class NewPreview(Body):
     lab: str
     preset: str | None = None
     params: dict[str, Any] = Field(default={})
-    views: dict[str, dict[str, Any]] = Field(default={}, description="Views and probes to draw, with their inputs.")
+    views: Views = {}
     channel: str | None = Field(
         default=None, max_length=64, description="A newer preview on the same channel ends this one, with 409."
     )
@@ -42,6 +41,4 @@ async def preview(
     """Train flat out and answer with the whole curve and the last pictures. Nothing enters the history."""
     previews: Previews = request.app.state.previews
     run, views = await previews.show(workspace, body.channel, body.lab, body.preset, body.params, body.views)
-    head = to_json({"run": run.record, "metrics": run.log.series}).decode()
-    drawn = ",".join(f'"{name}":{view}' for name, view in views.items())  # they are JSON already
-    return Response(f'{head[:-1]},"views":{{{drawn}}}}}', media_type="application/json")
+    return with_views({"run": run.record, "metrics": run.log.series}, views)

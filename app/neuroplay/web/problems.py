@@ -10,13 +10,14 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
-from neuroplay.errors import NotDownloaded, NotFound, OverQuota, Refused, TooLarge, Unavailable, WrongState
+from neuroplay.errors import Forbidden, NotDownloaded, NotFound, OverQuota, Refused, TooLarge, Unavailable, WrongState
 
 MEDIA_TYPE = "application/problem+json"
 STATUSES: dict[type[Exception], int] = {
     Refused: 422,
     NotDownloaded: 422,
     TooLarge: 413,
+    Forbidden: 403,
     NotFound: 404,
     WrongState: 409,
     OverQuota: 429,
@@ -25,7 +26,7 @@ STATUSES: dict[type[Exception], int] = {
 MEANINGS = {
     400: "The body is not text in UTF-8.",
     401: "No valid key or cookie.",
-    403: "The Host or Origin is not this site's.",
+    403: "The Host or Origin is not this site's, or the key or link is not for this.",
     404: "No such thing.",
     409: "The run's status does not allow this.",
     413: "The body is too large.",
@@ -76,6 +77,8 @@ def refusal(invalid: RequestValidationError) -> Refused:
         field, message = str(error["loc"][:2][-1]), error["msg"]
         if error["type"] == "json_invalid":
             field, message = "body", f"This is not valid JSON: {error['ctx']['error']} at character {field}"
+        elif isinstance(cause := error.get("ctx", {}).get("error"), Refused):
+            return cause
         elif field == "body":
             message = "Send a JSON object, with the header Content-Type: application/json"
         elif error["type"] == "extra_forbidden":
@@ -86,6 +89,8 @@ def refusal(invalid: RequestValidationError) -> Refused:
 
 def install(app: FastAPI) -> None:
     async def handle(request: Request, error: Exception) -> Response:
+        if isinstance(error, HTTPException) and isinstance(error.__cause__, OSError):  # while a body was spooled
+            return respond(details(503, f"The server could not take the file: {error.__cause__.strerror}."))
         if isinstance(error, HTTPException):
             return respond(details(error.status_code, error.detail), error.headers)
         return respond(details_of(refusal(error) if isinstance(error, RequestValidationError) else error))

@@ -7,17 +7,17 @@ from pydantic import BaseModel, Field
 
 from neuroplay.kit.diagnoses import Series
 from neuroplay.kit.views import View
-from neuroplay.runtime.records import Record
+from neuroplay.runtime.records import Record, Status
 from neuroplay.runtime.slices import Edit
+from neuroplay.runtime.store import Search
 from neuroplay.web.bodies import NewRun, RunChanges, Steps, examples
-from neuroplay.web.context import NamedRun, Runtime, Workspace
-from neuroplay.web.limits import MAX_WAIT_SECONDS
+from neuroplay.web.context import NamedRun, Runtime, Wait, Workspace
 from neuroplay.web.problems import documented
 
 STEP_WAIT_SECONDS = 10
 WRITES = documented(400, 404, 409, 413, 429)
 
-router = APIRouter(prefix="/api/runs", tags=["Runs"], responses=documented(401, 403, 422, 503))
+router = APIRouter(prefix="/api/runs", tags=["Runs"], responses=documented(401, 403, 422, 429, 503))
 
 
 class RunPage(BaseModel):
@@ -42,9 +42,7 @@ async def create_run(
     body: Annotated[NewRun, NEW_RUNS], runs: Runtime, workspace: Workspace, request: Request, response: Response
 ) -> Record:
     """Make a run and, unless `paused`, start it."""
-    live = await runs.create(
-        workspace, body.lab, body.preset, body.params or {}, body.paused, speed=body.speed, name=body.name
-    )
+    live = await runs.create(workspace, body.lab, body.preset, body.params or {}, body.paused, **body.fields())
     response.headers["location"] = f"{request.scope['root_path']}/api/runs/{live.run.record.id}"
     return live.run.record
 
@@ -57,20 +55,24 @@ async def list_runs(
     limit: Annotated[int, Query(ge=1, le=200)] = 50,
     lab: Annotated[str | None, Query(description="Only this lab's runs.")] = None,
     trained: Annotated[bool, Query(description="Leave out unnamed runs that were never started.")] = False,
+    status: Status | None = None,
+    search: Annotated[
+        str,
+        Query(
+            max_length=200,
+            description="Words, each in the name, or starting the id, lab, preset, status or a chosen value.",
+        ),
+    ] = "",
 ) -> RunPage:
     """The history, newest first."""
-    items, following = await runs.page(workspace, int(cursor) if cursor else None, limit, lab, trained)
+    items, following = await runs.page(
+        workspace, int(cursor) if cursor else None, limit, Search(lab, trained, search, status)
+    )
     return RunPage(items=items, next=None if following is None else str(following))
 
 
 @router.get("/{id}", responses=documented(404))
-async def get_run(
-    live: NamedRun,
-    runs: Runtime,
-    wait: Annotated[
-        float, Query(ge=0, le=MAX_WAIT_SECONDS, description="Wait up to so many seconds while it is queued or running.")
-    ] = 0,
-) -> Record:
+async def get_run(live: NamedRun, runs: Runtime, wait: Wait = 0) -> Record:
     """The run, with the latest value of each metric."""
     await runs.rest(live, wait)
     return live.run.record

@@ -1,7 +1,7 @@
 """Starting and stopping the server. The first worker starts before this process imports torch."""
 
-import logging
 import os
+import signal
 import socket
 import threading
 import webbrowser
@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from neuroplay.errors import Unavailable
 from neuroplay.keys import Keys, data_folder, owner_key
-from neuroplay.runtime.lanes import Lane
+from neuroplay.runtime.lanes import LocalLane
 from neuroplay.settings import Settings
 from neuroplay.web.limits import MAX_MESSAGE_BYTES
 
@@ -25,7 +25,10 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def serve(settings: Settings) -> None:
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
+    if settings.cluster:
+        from neuroplay.runtime import nodes  # Dask is an extra
+
+        nodes.checked(settings.cluster, settings.cluster_key)
     lock = FileLock(data_folder(settings) / "server.lock", blocking=False)
     try:
         lock.acquire()
@@ -35,25 +38,27 @@ def serve(settings: Settings) -> None:
             "--data-dir names another folder."
         ) from None
     settings.share()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # uvicorn raises it again once it has stopped
     with listen(settings.host, settings.port) as listener:
-        first = Lane()
+        first = LocalLane() if settings.with_local or not settings.cluster else None
         try:
             run(settings, listener, first)
         except KeyboardInterrupt:
             pass
         finally:
-            first.close()
+            if first:
+                first.close()
             lock.release()
 
 
-def run(settings: Settings, listener: socket.socket, first: Lane) -> None:
+def run(settings: Settings, listener: socket.socket, first: LocalLane | None) -> None:
     from neuroplay.web.app import create_app
 
     keys = Keys(owner_key(settings))
     config = uvicorn.Config(
         create_app(settings, keys, first),
         log_config=None,
-        access_log=False,  # it would record sign-in codes
+        access_log=False,  # it would record sign-in codes and the tokens of links
         server_header=False,
         ws_max_size=MAX_MESSAGE_BYTES,
         ws_per_message_deflate=False,
@@ -61,6 +66,7 @@ def run(settings: Settings, listener: socket.socket, first: Lane) -> None:
     )
     address = settings.address(listener.getsockname()[1])
     settings.address_file.write_text(address, encoding="utf-8")
+    settings.local_address_file.write_text(settings.local_address(listener.getsockname()[1]), encoding="utf-8")
     link = keys.link(address)
     print(f"neuroplay is at {address}\nSign in with this link, which works once: {link}", flush=True)
     if not settings.no_browser:

@@ -14,12 +14,13 @@ from neuroplay.runtime.metric_log import add_to
 from neuroplay.runtime.records import Record
 from neuroplay.runtime.runs import Runs
 from neuroplay.runtime.watchers import Frame, Watcher
+from neuroplay.web.access import SUBPROTOCOL
 from neuroplay.web.context import NamedRun, Runtime
 from neuroplay.web.problems import details_of
 
-DELETED = 4404  # a close code
+REVOKED, DELETED = 4401, 4404  # close codes
 STATUS_SECONDS = 0.25  # between status messages that tell only of progress
-NOTABLE = ("status", "params", "speed", "name", "error")
+NOTABLE = ("status", "params", "speed", "name", "error", "pause_unwatched")
 
 router = APIRouter()
 
@@ -47,7 +48,7 @@ def frame_message(view: str, frame: Frame) -> str:
     if isinstance(frame.answer.value, Exception):
         return message("error", id=view, problem=details_of(frame.answer.value))
     head = message("view", id=view, step=frame.step, epoch=frame.epoch, edits=frame.edits)
-    return f'{head[:-1]},"view":{frame.answer.value}}}'  # the view is JSON already
+    return f'{head[:-1]},"view":{frame.answer.value!s}}}'  # the view is JSON already
 
 
 class Stream:
@@ -79,6 +80,8 @@ class Stream:
 
     async def speak(self) -> None:
         while not self.live.deleted:
+            if not self.socket.app.state.access.if_valid(self.socket.state.caller):
+                return await self.socket.close(REVOKED, "The link has been revoked, or has expired.")
             self.watcher.stirred.clear()
             messages = self.news()
             self.runs.dispatcher.notice(self.live)  # frames were taken, so the next may be due
@@ -87,7 +90,7 @@ class Stream:
             with contextlib.suppress(TimeoutError):  # progress that was held back is told after all
                 async with asyncio.timeout(None if self.told == self.live.run.record else STATUS_SECONDS):
                     await self.watcher.stirred.wait()
-        await self.socket.close(DELETED, "The run has been deleted.")
+        return await self.socket.close(DELETED, "The run has been deleted.")
 
     async def listen(self) -> None:
         while (received := await self.socket.receive())["type"] == "websocket.receive":
@@ -113,7 +116,7 @@ async def stream(socket: WebSocket, live: NamedRun, runs: Runtime) -> None:
     cursor, last = socket.query_params.get("cursor", "0"), len(live.run.log.rows)
     if not (cursor.isascii() and cursor.isdigit() and len(cursor) < 10 and int(cursor) <= last):
         raise Refused({"cursor": f"Give the cursor of a `metrics` message: 0 to {last} for this run."})
-    await socket.accept()
+    await socket.accept(SUBPROTOCOL if SUBPROTOCOL in socket.scope["subprotocols"] else None)
     with runs.watching(live) as watcher:
         conversation = Stream(socket, runs, live, watcher, int(cursor))
         tasks = [asyncio.create_task(conversation.speak()), asyncio.create_task(conversation.listen())]

@@ -43,17 +43,33 @@ def machine() -> Any:
     return importlib.import_module("neuroplay.kit.tape.machine")
 
 
-class Program:
-    """`function(row, *carried, *fixed)` gives the next `carried`, which `run` writes into the same tensors.
-
-    The function may read nothing else but `key`: whatever it branches on, or takes as a Python number.
-    With no key it runs eagerly.
-    """
+class Eager:
+    """`function(row, *carried, *fixed)` gives the next `carried`, which `run` writes into the same tensors."""
 
     def __init__(
         self, function: Function, key: Hashable | None, carried: Sequence[Tensor], fixed: Sequence[Tensor]
     ) -> None:
         self.function, self.carried, self.fixed = function, carried, [tensor.contiguous() for tensor in fixed]
+
+    def run(self, feed: Rows = ONCE, eagerly: bool = True) -> None:
+        """One step for each row."""
+        state = self.carried
+        for row in torch.from_numpy(feed):
+            state = self.function(row.clone(), *state, *self.fixed)  # a copy is aligned, wherever the row lay
+        for tensor, new in zip(self.carried, state, strict=True):
+            tensor.copy_(new)
+
+
+class Program(Eager):
+    """The same on the tape, or eagerly if there is no key.
+
+    The function may read nothing else but `key`: whatever it branches on, or takes as a Python number.
+    """
+
+    def __init__(
+        self, function: Function, key: Hashable | None, carried: Sequence[Tensor], fixed: Sequence[Tensor]
+    ) -> None:
+        super().__init__(function, key, carried, fixed)
         self.key = key and (function.__qualname__, key, *(tensor.shape for tensor in (*carried, *fixed)))
         self.arrays = [tensor.view(-1).numpy() for tensor in (*carried, *self.fixed)]
 
@@ -73,13 +89,8 @@ class Program:
         return tapes[key]
 
     def run(self, feed: Rows = ONCE, eagerly: bool = False) -> None:
-        """One step for each row."""
         if eagerly or not self.key or not (tape := self.tape(feed[0])):
-            state = self.carried
-            for row in torch.from_numpy(feed):
-                state = self.function(row.clone(), *state, *self.fixed)  # a copy is aligned, wherever the row lay
-            for tensor, new in zip(self.carried, state, strict=True):
-                tensor.copy_(new)
+            super().run(feed)
             return
         at = feed.shape[1]
         np.concatenate(self.arrays, out=tape.memory[at : at + sum(map(len, self.arrays))])

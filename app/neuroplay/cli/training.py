@@ -1,0 +1,105 @@
+"""Commands that need no server."""
+
+import contextlib
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from neuroplay.cli.options import AsJson, DataDir, Device, Reading, assignment, configured, read_file
+from neuroplay.datasets import downloads, uploads
+from neuroplay.keys import OWNER
+
+app = typer.Typer()
+
+
+@app.command()
+def train(
+    lab: Annotated[str, typer.Argument(help="A lab's id; see `neuroplay labs`.")],
+    preset: Annotated[str | None, typer.Option(help="A preset's id; see `neuroplay labs LAB`.")] = None,
+    assignments: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A setting; JSON, or else text.")
+    ] = None,
+    as_json: AsJson = False,
+    data_dir: DataDir = None,
+    device: Device = None,
+    file: Annotated[Path | None, typer.Option("--data", help="Your own table, text or zip of pictures.")] = None,
+    reading: Reading = None,
+) -> None:
+    """Train one run here, without a server. Exits with 0 only if it finishes."""
+    settings = configured(data_dir=data_dir, device=device)
+    settings.share()
+    values = dict(map(assignment, assignments or []))
+    from neuroplay.cli import terminal
+    from neuroplay.kit import hardware
+    from neuroplay.labs import catalogue, find
+    from neuroplay.runtime.runs import new_run
+
+    hardware.require(settings.device)
+    chosen = find(catalogue(), lab)
+    with read_file(file, reading) if file else contextlib.nullcontext() as dataset:
+        for note in uploads.summary(dataset).notes if dataset else ():
+            print(note, file=sys.stderr)
+        run = new_run(chosen, preset, values | ({"dataset": dataset} if dataset else {}), OWNER, paused=False)
+        terminal.train(run)
+    if as_json:
+        print(json.dumps(run.record.model_dump(mode="json"), indent=2))
+    else:
+        terminal.show_result(run.record)
+    raise typer.Exit(0 if run.record.status == "finished" else 1)
+
+
+@app.command()
+def labs(
+    lab: Annotated[str | None, typer.Argument(help="Show this lab's settings, presets and metrics.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the labs, or describe one."""
+    from neuroplay.cli import terminal
+    from neuroplay.kit.descriptions import describe, summarize
+    from neuroplay.labs import catalogue, find
+
+    if lab is None:
+        summaries = [summarize(item) for item in catalogue().values()]
+        if as_json:
+            print(json.dumps([summary.model_dump(mode="json") for summary in summaries], indent=2))
+        else:
+            terminal.show_labs(summaries)
+    elif as_json:
+        print(json.dumps(describe(find(catalogue(), lab)).model_dump(mode="json"), indent=2))
+    else:
+        terminal.show_lab(describe(find(catalogue(), lab)))
+
+
+data = typer.Typer(help="Download a dataset, or look at how a file is read.", no_args_is_help=True)
+app.add_typer(data, name="data")
+
+
+@data.command()
+def fetch(
+    name: Annotated[str, typer.Argument(help="mnist, fashion-mnist, cifar-10, shakespeare or text8.")],
+    source: Annotated[
+        str | None, typer.Option("--from", metavar="DIR_OR_URL", help="Where its files are, if not at its home.")
+    ] = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Download a dataset and check its hash. An interrupted download goes on where it stopped."""
+    settings = configured(data_dir=data_dir)
+    settings.share()
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True) as progress:
+        task = progress.add_task(name, total=downloads.find(name).megabytes * 1e6)
+        downloads.fetch(name, source or settings.mirror_of(name), lambda count: progress.advance(task, count))
+    print(f"{name} is in {downloads.folder(name)}")
+
+
+@data.command()
+def show(file: Path, reading: Reading = None, data_dir: DataDir = None) -> None:
+    """Print, as JSON, how a table, a text or a zip of pictures is read."""
+    configured(data_dir=data_dir).share()
+    with read_file(file, reading) as dataset:
+        print(json.dumps(uploads.summary(dataset).model_dump(mode="json"), indent=2))

@@ -1,0 +1,1 @@
+"""Taking a run away: as a table, a picture, a model, or a program that repeats it."""

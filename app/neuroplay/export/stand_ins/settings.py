@@ -1,0 +1,14 @@
+"""Settings, unchecked."""
+
+from types import SimpleNamespace
+from typing import Any, Self
+
+Refused = ValueError
+
+
+class Settings(SimpleNamespace):
+    def edited(self, **changes: Any) -> Self:
+        return type(self)(**vars(self) | changes)
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(repr(self))

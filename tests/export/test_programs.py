@@ -1,0 +1,113 @@
+"""Exported scripts and notebooks, against the runs that they came from."""
+
+import ast
+import io
+import json
+import re
+import subprocess
+import sys
+from contextlib import redirect_stdout
+
+import nbformat
+import pytest
+
+from driving import WORKER, Driver, short
+from neuroplay.datasets import downloads
+from neuroplay.export import programs
+from neuroplay.kit.descriptions import describe
+from neuroplay.labs import catalogue
+
+LABS = pytest.mark.parametrize("lab", catalogue().values(), ids=list(catalogue()))
+WITHOUT_US = (
+    "import sys, runpy; sys.modules['neuroplay'] = sys.modules['neuroplay_models'] = None; runpy.run_path(sys.argv[1])"
+)
+
+
+def exported(run):
+    return programs.assemble(run.lab, run.record, run.run.edits, run.run.origin)
+
+
+def final_metrics(output):
+    lines = output.partition("Final metrics\n")[2]
+    return {name: float(value) for name, value in re.findall(r"(?m)^(\w+): (\S+)$", lines)}
+
+
+def execute(code, program, folder):
+    """In this process, which saves importing torch for each; the script's imports are checked instead."""
+    imported = [node for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Import | ast.ImportFrom)]
+    assert not [line for line in map(ast.unparse, imported) if re.search("neuroplay|pydantic", line)]
+    for name, content in program.files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+    (folder / "run.py").write_text(code, encoding="utf-8")  # Numba caches beside a function's file
+    with redirect_stdout(io.StringIO()) as output:
+        names = {"__file__": str(folder / "run.py"), "__name__": "__main__"}
+        WORKER.submit(exec, compile(code, names["__file__"], "exec"), names).result()
+    return final_metrics(output.getvalue())
+
+
+def agrees(run, folder):
+    program = exported(run)
+    expected = {name: value for name, value in run.record.metrics.items() if value is not None}
+    found = execute(programs.script(program), program, folder)
+    assert found.keys() <= run.record.metrics.keys() and len(found) >= len(expected) / 2
+    for name in found.keys() & expected.keys():  # a share can jump by one example where the engines round differently
+        share = next(metric.share for metric in run.lab.metrics if metric.id == name)
+        assert found[name] == pytest.approx(expected[name], rel=2e-3, abs=0.005 if share else 1e-5), name
+
+
+@LABS
+def test_a_labs_script_replays_a_short_run_with_its_live_edits(lab, tmp_path):
+    fields = describe(lab).params["properties"]
+    live = {name: field for name, field in fields.items() if "x-live" in field and field.get("type") == "number"}
+    changes = {name: f["default"] / 2 or f["maximum"] / 100 for name, f in live.items()}
+    agrees(short(lab).to(2).edit(**changes).finish(), tmp_path)
+
+
+@pytest.mark.slow
+@LABS
+def test_the_script_of_every_preset_agrees_with_its_first_steps(lab, tmp_path):
+    for preset in lab.presets:
+        if preset.params.get("dataset") not in downloads.DOWNLOADS:
+            agrees(short(lab, preset.id, steps=2).finish(), tmp_path)
+
+
+@LABS
+def test_no_script_uses_a_name_that_it_does_not_define(lab, tmp_path, monkeypatch):
+    """A run reaches some of its code only late, and downloads are not to be had here."""
+    monkeypatch.setattr(downloads, "require", lambda name: None)
+    for preset in lab.presets:
+        (tmp_path / f"{preset.id}.py").write_text(programs.script(exported(Driver(lab, preset.id))), encoding="utf-8")
+    command = [sys.executable, "-m", "ruff", "check", "--isolated", "--select", "F821,F811,F401", str(tmp_path)]
+    checked = subprocess.run(command, capture_output=True, text=True)
+    assert checked.returncode == 0, checked.stdout
+
+
+def test_a_long_run_comes_to_the_same_outcome_without_the_service(tmp_path):
+    run = Driver("mlp", "pinwheel").to(700).edit(learning_rate=0.003).finish()
+    (tmp_path / "run.py").write_text(programs.script(exported(run)), encoding="utf-8")
+    output = subprocess.run([sys.executable, "-c", WITHOUT_US, "run.py"], cwd=tmp_path, capture_output=True, text=True)
+    assert final_metrics(output.stdout)["test_accuracy"] == pytest.approx(run.record.metrics["test_accuracy"], abs=0.02)
+
+
+def test_painted_points_and_changes_by_hand_come_along(tmp_path):
+    points = [[x, x % 3 - 1, x % 2] for x in range(-5, 6)]
+    run = Driver(dataset="painted", points=points[:6], steps=30).to(5).edit(points=points).to(9)
+    run.ask("set-weight", layer=1, value=3).finish()
+    assert json.loads(exported(run).files["data/painted.json"]) == [points[:6], points]
+    agrees(run, tmp_path)
+    agrees(Driver("gan", steps=9).to(3).ask("step-generator").finish(), tmp_path)
+
+
+def test_the_notebook_is_valid_and_does_what_the_script_does(tmp_path):
+    run = Driver("tabular", "iris", steps=20).finish()
+    notebook = nbformat.reads(programs.notebook(program := exported(run)), 4)
+    nbformat.validate(notebook)
+    code = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "code")
+    assert execute(code, program, tmp_path) == pytest.approx(run.record.metrics, rel=1e-3)
+
+
+def test_a_script_leaves_out_what_the_run_does_not_use():
+    script = programs.script(exported(Driver(dataset="xor", optimizer="sgd")))
+    assert [word for word in ("def xor", "def sgd", "# (outputs, inputs)") if word not in script] == []
+    assert [word for word in ("def spiral", "def adam", "upload", "Plane", "Diagnosis") if word in script] == []
