@@ -1,3 +1,5 @@
+import { link, readOnly, remembered } from "./link.js";
+
 export const base = document.documentElement.dataset.base ?? "";
 
 export class Problem extends Error {
@@ -13,6 +15,53 @@ export class Problem extends Error {
 
 const UNREACHABLE = { status: 0, detail: "The server cannot be reached. Check that it is running, and try again." };
 
+/** What the page sends in place of its cookie, if it was opened through a link. */
+export let key = link && (readOnly ? link.token : (remembered("key") ?? link.token));
+
+/** @type {Promise<boolean> | undefined} */
+let admission;
+
+/** Get a workspace, where the page may: as a visitor through its link, or on an open server. */
+async function seekAdmission() {
+  if (!link) return "open" in document.documentElement.dataset && (await fetch(`${base}/join`, { method: "POST" })).ok;
+  if (readOnly) return false;
+  const response = await fetch(`${base}/api/workspaces`, { method: "POST", headers: bearer(link.token) });
+  if (!response.ok) throw new Problem(await response.json());
+  key = `${(await response.json()).token}`;
+  remembered("key", key);
+  return true;
+}
+
+/** @param {string | null} token @returns {Record<string, string>} */
+const bearer = (token) => (token ? { authorization: `Bearer ${token}` } : {});
+
+/**
+ * @param {string} method
+ * @param {string} path
+ * @param {object} [body]
+ * @returns {Promise<Response>}
+ */
+export async function request(method, path, body) {
+  const send = () => {
+    const form = body instanceof FormData;
+    const headers = { ...bearer(key), ...(!form && { "content-type": "application/json" }) };
+    return fetch(`${base}/api${path}`, { method, headers, body: form ? body : JSON.stringify(body) }).catch(() => null);
+  };
+  const admitted = () => {
+    admission ??= seekAdmission().catch((error) => {
+      admission = undefined;
+      throw error instanceof Problem ? error : new Problem(UNREACHABLE);
+    });
+    return admission;
+  };
+  if (link && key === link.token) await admitted();
+  let response = await send();
+  if (response?.status === 401 && (await admitted())) response = await send();
+  if (response?.ok) return response;
+  const explained = response?.headers.get("content-type") === "application/problem+json";
+  throw new Problem(explained ? await response?.json() : UNREACHABLE);
+}
+
 /**
  * @param {string} method
  * @param {string} path
@@ -20,15 +69,9 @@ const UNREACHABLE = { status: 0, detail: "The server cannot be reached. Check th
  * @returns {Promise<any>}
  */
 export async function call(method, path, body) {
-  const json = { headers: { "content-type": "application/json" }, body: JSON.stringify(body) };
-  const response = await fetch(`${base}/api${path}`, { method, ...(body instanceof FormData ? { body } : json) }).catch(
-    () => null,
-  );
-  if (response?.status === 204) return null;
-  if (response?.ok)
-    return response.headers.get("content-type") === "application/json" ? response.json() : response.blob();
-  const explained = response?.headers.get("content-type") === "application/problem+json";
-  throw new Problem(explained ? await response?.json() : UNREACHABLE);
+  const response = await request(method, path, body);
+  if (response.status === 204) return null;
+  return response.headers.get("content-type") === "application/json" ? response.json() : response.blob();
 }
 
 /**

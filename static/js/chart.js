@@ -4,6 +4,8 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import uPlot from "uplot";
 import { count, number, percent, settings } from "./format.js";
 import { GHOST_DASHES } from "./ghosts.js";
+import { blowsUp, frame, LINE, largest, scaled } from "./plot.js";
+import { SavePicture } from "./saving.js";
 import { html, useCell } from "./ui.js";
 import { useSize } from "./views/canvas.js";
 import { palette } from "./views/palette.js";
@@ -12,9 +14,6 @@ import { palette } from "./views/palette.js";
 /** @import {Edit, Metric} from "./types.js" */
 
 const REDRAW_MS = 60; // the eye follows a growing curve at this rate, and the stage gets the time
-
-/** @param {ArrayLike<number | null | undefined>} values */
-const largest = (values) => Math.max(...Array.from(values, (value) => value ?? -Infinity));
 
 /**
  * An exponential moving average.
@@ -48,6 +47,22 @@ function drawMarks(plot, edits, colour) {
   ctx.restore();
 }
 
+/**
+ * While the run is rewound, what came later is pale.
+ * @param {uPlot} plot
+ * @param {number | undefined} step
+ * @param {string} colour
+ */
+function veil(plot, step, colour) {
+  if (step === undefined) return;
+  const { ctx, bbox } = plot;
+  const x = plot.valToPos(step, "x", true);
+  ctx.save();
+  ctx.fillStyle = `${colour}bb`;
+  ctx.fillRect(x, 0, bbox.left + bbox.width + 2 - x, bbox.top + bbox.height + 2);
+  ctx.restore();
+}
+
 /** @param {{title: string, metrics: Metric[], experiment: Experiment, lit: number}} props */
 export function Chart({ title, metrics, experiment, lit }) {
   const preview = useCell(experiment.instant.shown);
@@ -57,25 +72,23 @@ export function Chart({ title, metrics, experiment, lit }) {
   const ghosts = useCell(experiment.ghosts);
   const colours = useCell(palette);
   const [chosenLog, setLog] = useState(/** @type {boolean | null} */ (null));
-  // A run that blows up can only be read on a log scale.
   const first = curves[metrics[0].id]?.value ?? [];
-  const log = chosenLog ?? (!!first[0] && first[0] > 0 && largest(first) > 1e4 * first[0]);
+  const log = chosenLog ?? blowsUp(first);
+  const past = useCell(experiment.rewind.shown)?.step;
   const [smooth, setSmooth] = useState(false);
   const [hover, setHover] = useState(/** @type {{step: number, reach: number} | null} */ (null));
   const [box, { width, height }] = useSize();
-  const state = useRef({ plot: /** @type {uPlot | null} */ (null), edits, timer: 0, drawnAt: 0 }).current;
+  const state = useRef({ plot: /** @type {uPlot | null} */ (null), edits, past, timer: 0, drawnAt: 0 }).current;
   const share = metrics.every((metric) => metric.share);
   const ghosted = metrics[Math.min(1, metrics.length - 1)].id;
   const ids = metrics.map(({ id }) => id).join();
-  state.edits = edits;
+  Object.assign(state, { edits, past });
 
   const draw = () => {
     const lines = [...ghosts.map((ghost) => ghost.curves[ghosted]), ...metrics.map(({ id }) => curves[id])];
     const tables = lines.map((line) => {
       const values = smooth ? smoothed(line?.value ?? []) : (line?.value ?? []);
-      // Logarithms are taken here, since uPlot's own log scale loses its axis beyond 1e17.
-      const shown = log ? values.map((value) => (value && value > 0 ? Math.log10(value) : null)) : values;
-      return /** @type {uPlot.AlignedData} */ ([line?.step ?? [], shown]);
+      return /** @type {uPlot.AlignedData} */ ([line?.step ?? [], scaled(values, log)]);
     });
     state.plot?.setData(uPlot.join(tables));
     state.drawnAt = performance.now();
@@ -83,65 +96,23 @@ export function Chart({ title, metrics, experiment, lit }) {
 
   useLayoutEffect(() => {
     if (!box.current || !width) return;
-    const axis = { stroke: colours.muted, font: `10px ${colours.font}`, ticks: { show: false }, gap: 3 };
-    const grid = { stroke: colours.line, width: 1 };
-    const line = { spanGaps: true, points: { show: (/** @type {uPlot} */ plot) => plot.data[0].length === 1 } };
-    const thousands = (/** @type {number} */ step) =>
-      step >= 1e6 ? `${step / 1e6}M` : step >= 1e3 ? `${step / 1e3}k` : step;
-    const yLabel = (/** @type {number | null} */ y) =>
-      y === null ? "" : share ? `${Math.round(100 * y)}%` : number(log ? 10 ** y : y);
-    /** @type {uPlot.Range.Function} */
-    const yRange = (plot, low, high) => {
-      if (low === null) return [0, 1];
-      if (log) return [Math.floor(low), Math.floor(high) + 1];
-      if (share) return [low < 0.4 ? 0 : 0.4, 1.005];
-      // An untrained loss can dwarf all the rest; the curve then enters from above.
-      const later = plot.data[0].length < 8 ? high : Math.max(...plot.data.slice(1).map((ys) => largest(ys.slice(1))));
-      const top = later > 0 ? Math.min(high, 1.25 * later) : high;
-      const pad = 0.05 * (Math.max(top - low, Math.abs(top)) || 1);
-      return [low >= 0 && low < 0.3 * top ? 0 : low - pad, top + pad];
-    };
     /** @type {uPlot.Options} */
     const options = {
+      ...frame(colours, { share, log }),
       width,
       height,
-      padding: [6, 10, 0, 0],
-      legend: { show: false },
-      cursor: { y: false, drag: { x: false, y: false }, points: { show: false } },
-      scales: {
-        x: { time: false, range: (_, __, last) => [0, Math.max(last ?? 0, 50)] },
-        y: { range: yRange },
-      },
-      axes: [
-        {
-          ...axis,
-          grid: { show: false },
-          size: 20,
-          gap: 7,
-          space: 45,
-          values: (_, steps) => steps.map((s) => (s ? thousands(s) : "step")),
-        },
-        {
-          ...axis,
-          grid,
-          size: 40,
-          space: 22,
-          values: (_, ys) => ys.map(yLabel),
-          ...(log && { incrs: [1, 2, 5, 10, 20, 50] }),
-        },
-      ],
       series: [
         {},
         ...ghosts.map((_, i) => ({
-          ...line,
+          ...LINE,
           stroke: i === lit ? colours.ink : colours.ghost,
           width: i === lit ? 2 : 1.25,
           dash: GHOST_DASHES[i].map((length) => length * devicePixelRatio),
         })),
-        ...metrics.map((_, i) => ({ ...line, stroke: colours.curves[i], width: 1.75 })),
+        ...metrics.map((_, i) => ({ ...LINE, stroke: colours.curves[i], width: 1.75 })),
       ],
       hooks: {
-        draw: [(plot) => drawMarks(plot, state.edits, colours.ink)],
+        draw: [(plot) => drawMarks(plot, state.edits, colours.ink), (plot) => veil(plot, state.past, colours.surface)],
         setCursor: [
           (plot) => {
             const left = plot.cursor.left ?? -1;
@@ -161,12 +132,12 @@ export function Chart({ title, metrics, experiment, lit }) {
     if (wait <= 0) return draw();
     state.timer = setTimeout(draw, wait);
     return () => clearTimeout(state.timer);
-  }, [curves, edits.length, smooth, width, height, log, ghosts, lit, colours, ids]);
+  }, [curves, edits.length, past, smooth, width, height, log, ghosts, lit, colours, ids]);
 
   /** @param {string} id */
   const reading = (id) => {
     const { step = [], value = [] } = curves[id] ?? {};
-    const at = hover ? step.findLastIndex((s) => s <= hover.step) : step.length - 1;
+    const at = step.findLastIndex((s) => s <= (hover?.step ?? past ?? Infinity));
     return { step: step[at], text: (share ? percent : number)(value[at]) };
   };
   const near = hover && edits.findLast(({ step }) => Math.abs(step - hover.step) <= hover.reach);
@@ -183,6 +154,7 @@ export function Chart({ title, metrics, experiment, lit }) {
       <h2>${title}</h2>
       ${!share && html`<button type="button" class="toggle" aria-pressed=${log} disabled=${!log && largest(first) <= 0} onClick=${() => setLog(!log)}>Log</button>`}
       <button type="button" class="toggle" aria-pressed=${smooth} onClick=${() => setSmooth(!smooth)}>Smooth</button>
+      <${SavePicture} name=${title} />
     </header>
     <ul class="readings">
       ${metrics.map(

@@ -4,22 +4,22 @@ import { readAddress, writeAddress } from "./address.js";
 import { call, Problem, unlessMissing } from "./api.js";
 import { Datasets } from "./datasets.js";
 import { Feed } from "./feed.js";
-import { defaults, differing, same } from "./format.js";
+import { defaults, differing, isActive, same } from "./format.js";
 import { GHOST_DASHES, loadGhosts } from "./ghosts.js";
 import { Instant } from "./instant.js";
+import { link, lockedSettings, readOnly, withheld } from "./link.js";
+import { Rewind } from "./rewind.js";
 import { Cell } from "./ui.js";
 
 /** @import {Lab, Run, Values} from "./types.js" */
 /** @import {Ghost} from "./ghosts.js" */
-
-/** @param {Run | null} run */
-export const isActive = (run) => run?.status === "queued" || run?.status === "running";
 
 /** @param {Run} run */
 const isOver = (run) => ["stopped", "diverged", "failed"].includes(run.status);
 
 export class Experiment {
   feed = new Feed();
+  rewind = new Rewind(this.feed);
   instant = new Instant();
   datasets = new Datasets();
   ghosts = new Cell(/** @type {Ghost[]} */ ([]));
@@ -62,12 +62,14 @@ export class Experiment {
     this.download.set(null);
     this.#do(async () => {
       this.#opening--;
-      this.hidden.set(address.hidden);
-      const id = state.run ?? address.run;
+      this.hidden.set([...address.hidden, ...withheld(this.lab)]);
+      const id = link?.run ?? state.run ?? address.run;
       const found = id && (await call("GET", `/runs/${encodeURIComponent(id)}`).catch(unlessMissing));
       if (found?.lab === this.lab.id) {
         if (found.id !== this.feed.run.value?.id) await this.#leave();
         this.#follow(found, Boolean(state.own));
+      } else if (readOnly) {
+        return this.feed.trouble.set("deleted");
       } else {
         await this.#startFrom(address.params, address.play);
       }
@@ -96,13 +98,19 @@ export class Experiment {
 
   /** @param {Values} changes */
   set(changes) {
+    if (readOnly) return;
     if ("dataset" in changes) this.download.set(null);
     const { properties } = this.lab.params;
     const cleared = Object.keys(differing(changes, this.params.value)).flatMap((n) => properties[n]["x-clears"] ?? []);
     const resets = Object.fromEntries(cleared.map((name) => [name, properties[name].default]));
-    this.params.set({ ...this.params.value, ...resets, ...changes });
+    this.params.set({ ...this.params.value, ...resets, ...changes, ...this.#fixed() });
     this.#do(() => this.#reconcile());
     this.#endPreview();
+  }
+
+  #fixed() {
+    const locked = lockedSettings(this.lab);
+    return Object.fromEntries(Object.entries(link?.params ?? {}).filter(([name]) => locked.includes(name)));
   }
 
   /**
@@ -111,7 +119,7 @@ export class Experiment {
    */
   preview(changes) {
     clearTimeout(this.#previewTimer);
-    this.instant.show(this.lab, { ...this.params.value, ...changes }, this.feed.wanted);
+    this.instant.show(this.lab, { ...this.params.value, ...changes }, this.feed.wants.value);
   }
 
   /** @param {boolean} on */
@@ -131,9 +139,11 @@ export class Experiment {
 
   /**
    * Train from the start with these params, as a preset or a lesson's link asks.
-   * @param {Values} params
+   * @param {Values} wanted
    */
-  load(params) {
+  load(wanted) {
+    const params = { ...wanted, ...this.#fixed() };
+    if (readOnly) return;
     this.download.set(null);
     this.params.set(params);
     this.#do(() => this.#replace(params, true, params));
@@ -166,6 +176,30 @@ export class Experiment {
 
   stop() {
     this.#do(() => this.#control("stop"));
+  }
+
+  /**
+   * Go on with a fork of the run. A refusal is for the caller to show.
+   * @param {number} step
+   * @param {Values} params
+   */
+  async fork(step, params) {
+    await this.#queue;
+    const run = await call("POST", `/runs/${this.feed.run.value?.id}/fork`, { step, params, ...this.#manner() });
+    this.#do(async () => {
+      this.#remember("replaceState");
+      await this.#succeed(run, this.params.value);
+      this.#remember("pushState");
+    });
+  }
+
+  #manner() {
+    return { speed: this.speed.value, pause_unwatched: true };
+  }
+
+  /** @param {boolean} on */
+  keepGoing(on) {
+    this.#do(() => this.#request("PATCH", "", { pause_unwatched: !on }));
   }
 
   /** @param {number | null} speed */
@@ -220,7 +254,8 @@ export class Experiment {
    */
   async #request(method, path, body) {
     const before = this.feed.run.value;
-    if (!before) return;
+    if (!before || readOnly) return;
+    if (path || (body && "params" in body)) this.rewind.clear(); // what was done is to be seen in the present
     const run = await call(method, `/runs/${before.id}${path}`, body);
     // The socket may have told of something later already.
     if (run.step >= (this.feed.run.value?.step ?? 0)) this.feed.run.set(run);
@@ -280,6 +315,7 @@ export class Experiment {
    * @param {Values} shown the settings when this was asked for; changes since then are still to come
    */
   async #replace(params, play, shown = this.params.value) {
+    if (readOnly) return;
     clearTimeout(this.#addressTimer);
     const before = this.#agreed;
     if (this.feed.run.value) this.#remember("replaceState");
@@ -296,11 +332,19 @@ export class Experiment {
    * @param {Values} shown
    */
   async #start(params, play, shown = this.params.value) {
-    const body = { lab: this.lab.id, params, speed: this.speed.value, paused: !play };
+    const body = { lab: this.lab.id, params: { ...params, ...this.#fixed() }, paused: !play, ...this.#manner() };
     const run = await call("POST", "/runs", body).catch((error) => {
       if (error.download) this.download.set({ name: error.download, params });
       throw error;
     });
+    await this.#succeed(run, shown);
+  }
+
+  /**
+   * @param {Run} run
+   * @param {Values} shown
+   */
+  async #succeed(run, shown) {
     const old = this.feed.run.value;
     if (old && this.feed.position.value.step > 0) {
       const ghost = { id: old.id, params: this.#agreed, curves: this.feed.curves.value };
@@ -320,7 +364,7 @@ export class Experiment {
     const untouched = run.status === "paused" && run.step === 0 && !run.name && !this.feed.edits.value.length;
     const ignore = () => null; // it may have ended, or been deleted, in the meantime
     if (untouched) await call("DELETE", `/runs/${run.id}`).catch(ignore);
-    else if (isActive(run)) await call("POST", `/runs/${run.id}/pause`).catch(ignore);
+    else if (isActive(run) && run.pause_unwatched) await call("POST", `/runs/${run.id}/pause`).catch(ignore);
   }
 
   /**
@@ -330,6 +374,7 @@ export class Experiment {
   #follow(run, own) {
     if (run.params.dataset !== this.#agreed.dataset && typeof this.inputs.value.row === "object") this.ask({ row: {} });
     this.#own = own;
+    this.rewind.clear();
     this.#agreed = run.params;
     this.params.set(run.params);
     this.speed.set(run.speed);
@@ -338,7 +383,7 @@ export class Experiment {
 
   /** @param {"pushState" | "replaceState"} how */
   #remember(how) {
-    if (this.#opening) return;
+    if (this.#opening || readOnly) return;
     const state = { run: this.feed.run.value?.id, own: this.#own, ghosts: this.ghosts.value.map(({ id }) => id) };
     const waiting = this.download.value?.params;
     history[how](waiting ? null : state, "", writeAddress(this.lab, waiting ?? this.#agreed, this.hidden.value));

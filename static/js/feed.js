@@ -1,6 +1,6 @@
 // A run's websocket: it reconnects from its cursor, and asks for pictures only while they can be seen.
 
-import { base, call, Problem } from "./api.js";
+import { base, call, key, Problem } from "./api.js";
 import { Cell } from "./ui.js";
 
 /** @import {Curves, Edit, Frame, Run, Values} from "./types.js" */
@@ -13,8 +13,8 @@ export class Feed {
   trouble = new Cell(/** @type {"reconnecting" | "deleted" | "signed-out" | null} */ (null));
   /** @type {Map<string, Cell<Frame>>} */
   #frames = new Map();
-  /** @type {Record<string, Values>} */
-  wanted = {};
+  /** The pictures that are on screen, with their inputs. */
+  wants = new Cell(/** @type {Record<string, Values>} */ ({}));
   /** @type {WebSocket | null} */
   #socket = null;
   #cursor = 0;
@@ -49,13 +49,13 @@ export class Feed {
    * @param {Values | null} input null ends the subscription
    */
   want(id, input) {
-    if (input) this.wanted[id] = input;
-    else delete this.wanted[id];
+    const { [id]: _, ...others } = this.wants.value;
+    this.wants.set(input ? { ...others, [id]: input } : others);
     this.#subscribe();
   }
 
   #subscribe() {
-    this.#send({ type: "subscribe", views: document.hidden ? {} : this.wanted });
+    this.#send({ type: "subscribe", views: document.hidden ? {} : this.wants.value });
   }
 
   /** @param {object} message */
@@ -72,7 +72,7 @@ export class Feed {
     if (old?.readyState === WebSocket.CONNECTING) old.onopen = () => old.close();
     else old?.close();
     const path = `${base}/api/runs/${id}/stream?cursor=${this.#cursor}`;
-    const socket = new WebSocket(location.origin.replace(/^http/, "ws") + path);
+    const socket = new WebSocket(location.origin.replace(/^http/, "ws") + path, key ? ["bearer", key] : []);
     this.#socket = socket;
     let attempts = failures;
     socket.onopen = () => {
@@ -84,6 +84,7 @@ export class Feed {
     socket.onclose = async ({ code }) => {
       if (socket !== this.#socket) return;
       if (code === 4404) return this.trouble.set("deleted");
+      if (code === 4401) return this.trouble.set("signed-out");
       this.trouble.set("reconnecting");
       await new Promise((wake) => setTimeout(wake, Math.min(3000, 200 * 2 ** attempts)));
       // A browser does not tell why a socket was refused, so ask by HTTP.

@@ -32,25 +32,43 @@ export const choiceLabel = (field, choice) =>
   field["x-labels"]?.[choice] ?? (isUpload(choice) ? "Your own" : null) ?? capital(`${choice}`);
 
 /**
- * A setting with its value, in a few words.
  * @param {Field} field
  * @param {any} value
  * @returns {string}
  */
-export function setting(field, value) {
+export function valueLabel(field, value) {
   if (field["x-widget"] && field["x-widget"] !== "column" && Array.isArray(value) && !field.items?.$ref)
-    return `${field.title}: ${value.length}`;
+    return `${value.length}`;
   const word = (/** @type {any} */ item) => {
     if (typeof item === "boolean") return item ? "yes" : "no";
     if (typeof item === "object")
-      return Object.values(item)
+      return Object.values(item ?? {})
         .filter((part) => part && part !== "none")
         .join("/");
     return typeof item === "string" && (field.enum || field.anyOf || field.items?.enum)
       ? choiceLabel(field, item)
       : `${item}`;
   };
-  return `${field.title}: ${Array.isArray(value) ? value.map(word).join(", ") || "none" : word(value) || "automatic"}`;
+  return Array.isArray(value) ? value.map(word).join(", ") || "none" : word(value) || "automatic";
+}
+
+/**
+ * A setting with its value, in a few words.
+ * @param {Field} field
+ * @param {any} value
+ */
+export const setting = (field, value) => `${field.title}: ${valueLabel(field, value)}`;
+
+/** @param {string} moment */
+export const date = (moment) => new Date(moment).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+/** @param {{status: string} | null} run or a sweep */
+export const isActive = (run) => run?.status === "queued" || run?.status === "running";
+
+/** @param {import("./types.js").Goal} goal */
+export function goalInWords({ metric, at_least, at_most, max_weights }) {
+  const bound = at_least === null ? `at most ${at_most}` : `at least ${at_least}`;
+  return `${metric.replaceAll("_", " ")} of ${bound}${max_weights ? `, with at most ${count(max_weights)} weights and biases` : ""}`;
 }
 
 /**

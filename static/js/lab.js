@@ -6,9 +6,11 @@ import { Curves } from "./curves.js";
 import { Experiment } from "./experiment.js";
 import { Settings } from "./form/settings.js";
 import { defaults, differing } from "./format.js";
+import { link } from "./link.js";
 import { Notices } from "./notices.js";
 import { OwnData } from "./own-data.js";
 import { Panel } from "./panel.js";
+import { Assignment } from "./tools/assignment.js";
 import { Transport } from "./transport.js";
 import { element, html, useCell } from "./ui.js";
 
@@ -17,7 +19,7 @@ import { element, html, useCell } from "./ui.js";
 /** @type {Lab} */
 const lab = JSON.parse(element("description").textContent ?? "");
 const experiment = new Experiment(lab);
-const uploadKind = lab.params.properties.dataset?.["x-uploads"];
+const uploadKind = !link && lab.params.properties.dataset?.["x-uploads"];
 
 function Presets() {
   const params = useCell(experiment.params);
@@ -48,6 +50,7 @@ function Bench() {
     </div>
     <${Settings} experiment=${experiment} />
     <div class="results">
+      ${link?.goal && html`<${Assignment} experiment=${experiment} link=${link} />`}
       <${Curves} experiment=${experiment}><${Notices} experiment=${experiment} /><//>
     </div>
     ${uploadKind && html`<${OwnData} experiment=${experiment} kind=${uploadKind} />`}`;
@@ -87,10 +90,10 @@ addEventListener("keyup", ({ key }) => {
 });
 
 element("lesson").addEventListener("click", (event) => {
-  const link = /** @type {HTMLElement} */ (event.target).closest("a[href^='#']");
-  if (!(link instanceof HTMLAnchorElement) || event.ctrlKey || event.metaKey) return;
+  const anchor = /** @type {HTMLElement} */ (event.target).closest("a[href^='#']");
+  if (!(anchor instanceof HTMLAnchorElement) || event.ctrlKey || event.metaKey) return;
   event.preventDefault();
-  experiment.load(readAddress(lab, link.hash.slice(1)).params);
+  experiment.load(readAddress(lab, anchor.hash.slice(1), defaults(lab.params)).params);
   scrollTo({ top: 0 });
 });
 

@@ -5,6 +5,7 @@ import { base } from "./api.js";
 import { Download } from "./download.js";
 import { hasControl } from "./form/settings.js";
 import { defaults, differing, number, percent } from "./format.js";
+import { link, readOnly } from "./link.js";
 import { html, useCell } from "./ui.js";
 
 /** @import {Experiment} from "./experiment.js" */
@@ -55,12 +56,19 @@ export function Notices({ experiment }) {
   }
   if (problem?.status === 401 || trouble === "signed-out") {
     notices.push(
-      notice("bad", html`You are not signed in, so nothing can train. <a href="${base}/signin">Sign in</a>`),
+      link
+        ? notice("bad", "This link has been revoked, or has expired.")
+        : notice("bad", html`You are not signed in, so nothing can train. <a href="${base}/signin">Sign in</a>`),
     );
   } else if (trouble === "reconnecting") {
     notices.push(notice("warning", "The connection is lost. Reconnecting; nothing of the run will be missing."));
   } else if (trouble === "deleted") {
-    notices.push(notice("warning", "This run has been deleted. Press Reset for a new one with the same settings."));
+    notices.push(
+      notice(
+        "warning",
+        `This run has been deleted.${readOnly ? "" : " Press Reset for a new one with the same settings."}`,
+      ),
+    );
   } else if (problem && !problem.download) {
     // A refused setting is explained at its control, if it has one.
     const stray = Object.entries(problem.fields).filter(([name]) => !hasControl(experiment, name));
@@ -81,7 +89,7 @@ export function Notices({ experiment }) {
     const preset = lab.presets.find(
       ({ params }) => !Object.keys(differing({ ...defaults(lab.params), ...params }, run.params)).length,
     );
-    const hint = run.status === "paused" && html`Press <b>Play</b> to ${run.step ? "go on" : "train"}.`;
+    const hint = !readOnly && run.status === "paused" && html`Press <b>Play</b> to ${run.step ? "go on" : "train"}.`;
     if (preset || hint) notices.push(notice("plain", html`${preset?.description} ${hint}`));
   }
   return html`<div class="notices" aria-live="polite">${notices}</div>`;

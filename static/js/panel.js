@@ -3,6 +3,7 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import { Control } from "./form/control.js";
 import { applies } from "./format.js";
+import { SavePicture } from "./saving.js";
 import { html, useCell } from "./ui.js";
 import { Picture } from "./views/picture.js";
 
@@ -12,9 +13,10 @@ export function Panel({ feature, experiment }) {
   const { lab, feed } = experiment;
   const frame = useCell(feed.frame(id));
   const preview = useCell(experiment.instant.shown);
-  const { view, error, step, edits } = preview?.views[id]
-    ? { ...frame, view: preview.views[id], step: preview.run.step }
-    : frame;
+  const past = useCell(experiment.rewind.shown);
+  const other = preview ? { views: preview.views, step: preview.run.step } : past;
+  const { view, error, step, edits } = other?.views[id] ? { ...frame, view: other.views[id], step: other.step } : frame;
+  const hidden = useCell(experiment.hidden);
   const inputs = useCell(experiment.inputs);
   const params = useCell(experiment.params);
   const signedOut = useCell(experiment.problem)?.status === 401;
@@ -41,7 +43,9 @@ export function Panel({ feature, experiment }) {
   const fields = Object.entries(feature.input.properties).filter(
     ([name, field]) => field["x-widget"] !== "stage" && owner(name) === feature && applies(field, params),
   );
-  const buttons = lab.actions.filter((action) => controls.buttons?.split(" ").includes(action.id));
+  const buttons = lab.actions.filter(
+    (action) => controls.buttons?.split(" ").includes(action.id) && !hidden.includes(action.id),
+  );
   const aside = fields.length > 3 || fields.some(([, field]) => ["picture", "row"].includes(field["x-widget"] ?? ""));
   const close = () => place === "over" && experiment.opened.set(null);
   return html`<section ref=${root} class="card panel ${place} ${aside ? "aside" : ""}" style=${{ "--size": size }} data-view=${id}
@@ -54,6 +58,7 @@ export function Panel({ feature, experiment }) {
           html`<button type="button" class="small" title=${action.caption} onClick=${() => experiment.act(action.id, {})}>${action.title}</button>`,
       )}
       ${place === "over" && html`<button type="button" class="small" onClick=${close}>Close</button>`}
+      <${SavePicture} name=${title} />
       <p>${caption}</p>
     </header>
     <div class="body">

@@ -1,8 +1,8 @@
 // Play, pause, step, stop and reset, the speed, and how far the run has got.
 
-import { isActive } from "./experiment.js";
-import { count, number } from "./format.js";
-import { Share } from "./share.js";
+import { count, isActive, number } from "./format.js";
+import { readOnly } from "./link.js";
+import { Tools } from "./tools/bar.js";
 import { element, html, Icon, inputOf, useCell } from "./ui.js";
 
 /** @import {Experiment} from "./experiment.js" */
@@ -23,18 +23,28 @@ function Speed({ experiment }) {
 
 /** @param {{experiment: Experiment}} props */
 function Progress({ experiment }) {
-  const { step, epoch } = useCell(experiment.feed.position);
+  const { rewind } = experiment;
+  const present = useCell(experiment.feed.position);
+  const [asked, past] = [useCell(rewind.step), useCell(rewind.shown)];
+  const { step, epoch } = past ?? present;
+  const scrub = (/** @type {Event} */ event) => {
+    rewind.to(inputOf(event).valueAsNumber, event.type === "change");
+    inputOf(event).valueAsNumber = rewind.step.value ?? present.step;
+  };
   const run = useCell(experiment.feed.run);
   const trouble = useCell(experiment.feed.trouble);
   const steps = run?.params.steps ?? experiment.params.value.steps;
-  const status = trouble ?? (run?.status === "paused" && !step ? "ready" : (run?.status ?? "loading"));
+  const status = trouble ?? (run?.status === "paused" && !present.step ? "ready" : (run?.status ?? "loading"));
   return html`
     <div class="counter"><span class="label">Step</span><b id="step">${count(step)}</b></div>
     <div class="counter" hidden=${epoch === null}><span class="label">Epoch</span><b>${epoch && epoch < 10 ? epoch.toFixed(1) : count(epoch ?? 0)}</b></div>
     <div class="timeline">
       <span class="label"><span id="status" class="status" data-status=${status} role="status">${status}</span>
+        ${asked !== null && html`<button type="button" class="now" onClick=${() => rewind.clear()}>Rewound · back to step ${count(present.step)}</button>`}
         <span>${count(steps)} steps</span></span>
-      <progress max=${steps} value=${step} aria-label="Steps done" />
+      <progress max=${steps} value=${present.step} aria-label="Steps done" />
+      <input type="range" min="0" max=${steps} value=${asked ?? present.step} disabled=${!present.step} aria-label="Rewind"
+        title="Drag back to see an earlier step" onInput=${scrub} onChange=${scrub} />
     </div>`;
 }
 
@@ -56,7 +66,8 @@ export function Transport({ experiment }) {
     element("lesson").focus({ preventScroll: true });
   };
   return html`<div class="transport" role="group" aria-label="Training">
-    <div class="buttons">
+    <p class="buttons watching" hidden=${!readOnly}>Shared with you, read-only</p>
+    <div class="buttons" hidden=${readOnly}>
       <button type="button" class="round" aria-label="Reset" title="Reset (R)" onClick=${() => experiment.reset()}>
         <${Icon} name="reset" /></button>
       <button type="button" id="play" class="primary play" title=${word === "More" ? "Train for longer (Space)" : `${word} (Space)`}
@@ -67,15 +78,16 @@ export function Transport({ experiment }) {
         onClick=${() => experiment.stop()}><${Icon} name="stop" /></button>
     </div>
     <${Progress} experiment=${experiment} />
-    <${Speed} experiment=${experiment} />
+    ${!readOnly && html`<${Speed} experiment=${experiment} />`}
     <div class="extras">
       ${
         experiment.lab.instant &&
+        !readOnly &&
         html`<button type="button" aria-pressed=${instant} title="While you drag a slider, see how training would end"
           onClick=${() => experiment.setInstant(!instant)}>Instant</button>`
       }
       <button type="button" onClick=${showLesson}>Lesson</button>
-      <${Share} experiment=${experiment} />
+      <${Tools} experiment=${experiment} />
     </div>
   </div>`;
 }

@@ -20,12 +20,20 @@
  * @typedef {{id: string, title: string, description: string, params: Values}} Preset
  * @typedef {{id: string, title: string, params: Schema, presets: Preset[], metrics: Metric[], views: Feature[],
  *   probes: Feature[], actions: Feature[], pace: number | null, instant: boolean, source_lab: string | null,
- *   thumbnails: Record<string, Record<string, View>>}} Lab
+ *   cover: string, exports: string[], thumbnails: Record<string, Record<string, View>>}} Lab
  *
  * @typedef {{id: string, message: string, fix: string}} Diagnosis
  * @typedef {{id: string, lab: string, name: string | null, status: string, step: number, epoch: number | null,
  *   params: Values, speed: number | null, metrics: Record<string, number | null>, diagnoses: Diagnosis[],
- *   error: string | null, created: string, seconds: number}} Run
+ *   error: string | null, created: string, seconds: number, parent: string | null, pause_unwatched: boolean}} Run
+ * @typedef {{step: number, epoch: number | null, params: Values, views: Record<string, View>}} Moment
+ * @typedef {{params: Values, status: string, metrics: Record<string, number | null>}} SweepCell
+ * @typedef {{id: string, lab: string, status: string, created: string, params: Values, grid: Record<string, any[]>,
+ *   cells: SweepCell[]}} Sweep
+ * @typedef {{metric: string, at_least: number | null, at_most: number | null, max_weights: number | null}} Goal
+ * @typedef {{id: string, token: string, url: string, valid: boolean, kind: string, title: string | null,
+ *   run: string | null, params: Values, locked: string[] | null, hidden: string[], instructions: string,
+ *   goal: Goal | null, expires: string | null}} Link
  * @typedef {Record<string, {step: number[], value: (number | null)[]}>} Curves
  * @typedef {{id: string, name: string, kind: string, target: string | null, rows: number, notes: string[], sample: string[][],
  *   columns: {name: string, type: string, missing: number, labels: string[], identifier: boolean}[]}} Dataset

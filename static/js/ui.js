@@ -55,6 +55,7 @@ const ICONS = {
   step: "M6 6v12l9-6zm10 0h2.5v12H16z",
   stop: "M7 7h10v10H7z",
   reset: "M12 5V2L7 6l5 4V7a5.5 5.5 0 1 1-5.5 5.5h-2A7.5 7.5 0 1 0 12 5z",
+  save: "M11 4h2v8l3-3 1.4 1.4L12 15.8l-5.4-5.4L8 9l3 3zM5 18h14v2H5z",
   target: "M11 3h2v6h-2zm0 12h2v6h-2zM3 11h6v2H3zm12 0h6v2h-6z",
   erase: "M14 4l7 7-7 7h6v2H8l-5-5zm-5.5 8.3L5.8 15l3 3h2.4l1.5-1.5z",
 };

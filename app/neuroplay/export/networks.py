@@ -11,11 +11,12 @@ import torch
 from torch import Tensor, nn
 
 from neuroplay.errors import NotFound, Unavailable, WrongState
-from neuroplay.kit.lab import AnyLab, Lab
+from neuroplay.kit.descriptions import describe
+from neuroplay.kit.lab import AnyLab
 
 
 def require(lab: type[AnyLab]) -> None:
-    if lab.feed_forward is Lab.feed_forward:
+    if "onnx" not in describe(lab).exports:
         raise NotFound(f"Lab {lab.id} has no feed-forward model for ONNX. Export `safetensors` or `script` instead.")
     if not all(map(importlib.util.find_spec, ("onnx", "onnxruntime", "onnxscript"))):
         raise Unavailable("ONNX needs the server to be installed with the extra `onnx`.")

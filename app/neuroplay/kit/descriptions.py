@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from neuroplay.kit.lab import AnyLab, Metric, Place, Role
+from neuroplay.kit.lab import AnyLab, Lab, Metric, Place, Role
 from neuroplay.kit.views import View
 
 
@@ -43,6 +43,8 @@ class LabDescription(LabSummary):
     pace: float | None = Field(description="The speed at which the page starts a run.")
     instant: bool = Field(description="Whether the page offers to preview whole runs.")
     source_lab: str | None = Field(description="The lab whose finished runs the param `source` takes.")
+    cover: str = Field(description="The view that stands for the lab.")
+    exports: list[str] = Field(description="The formats that its runs can be exported in.")
     thumbnails: dict[str, dict[str, View]] = Field(description="For some fields, a picture of each choice.")
 
 
@@ -66,6 +68,8 @@ def describe(lab: type[AnyLab]) -> LabDescription:
         "pace": lab.pace,
         "instant": lab.instant,
         "source_lab": lab.source_lab,
+        "cover": lab.cover,
+        "exports": ["csv", "safetensors", "script", "notebook", *["onnx"] * (lab.feed_forward is not Lab.feed_forward)],
         "thumbnails": lab.thumbnails(),
     }
     return LabDescription.model_validate(dict(summarize(lab)) | details)

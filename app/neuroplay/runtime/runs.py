@@ -99,15 +99,15 @@ class Runs:
             raise OverQuota(f"{most} of this workspace's runs are training, which is the limit. Pause or stop some.")
 
     async def prepare(
-        self, workspace: str, name: str, preset: str | None, params: Mapping[str, Any], paused: bool, **more: Any
+        self, workspace: str, which: str, preset: str | None, params: Mapping[str, Any], paused: bool, **more: Any
     ) -> Run:
         """A new run, if the workspace may have it."""
-        lab, terms = self.lab(name), self.workspaces.terms_for(workspace, name)
+        lab, terms = self.lab(which), self.workspaces.terms_for(workspace, which)
         params = {**(terms.fixed if terms else {}), **params}
         await self.library.require(workspace, params.get("dataset"))
         inherited, origin = await self.inheritance(lab, workspace, params.get("source"))
         run = new_run(lab, preset, {**params, **inherited}, workspace, paused, **more)
-        self.workspaces.check_locks(workspace, name, run.record.params)
+        self.workspaces.check_locks(workspace, which, run.record.params)
         run.origin = origin
         return run
 

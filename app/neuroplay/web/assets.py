@@ -13,6 +13,7 @@ LIBRARIES = {
     "preact": "preact/preact.mjs",
     "preact/hooks": "preact/hooks.mjs",
     "htm": "htm/htm.mjs",
+    "modern-screenshot": "modern-screenshot/index.mjs",
     "uplot": "uplot/uPlot.esm.js",
 }
 

@@ -1,5 +1,6 @@
 """Forking, rewinding and comparing runs."""
 
+import time
 from functools import partial
 from typing import Annotated, Any
 
@@ -80,5 +81,7 @@ async def compare_runs(
     workspace: Workspace,
 ) -> Response:
     """The runs' curves and clocks, the settings that differ, and the median of runs that differ only in their seed."""
-    found = [(await runs.get(workspace, name)).run for name in dict.fromkeys(run)]
-    return Response(compare(found).model_dump_json(), media_type="application/json")
+    found = [await runs.get(workspace, name) for name in dict.fromkeys(run)]
+    for live in found:
+        live.wanted_at = time.monotonic()  # a page that compares runs is watching them
+    return Response(compare([live.run for live in found]).model_dump_json(), media_type="application/json")

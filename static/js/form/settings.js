@@ -2,6 +2,7 @@
 
 import { useState } from "preact/hooks";
 import { applies } from "../format.js";
+import { link, lockedSettings } from "../link.js";
 import { html, useCell } from "../ui.js";
 import { Control } from "./control.js";
 
@@ -13,9 +14,19 @@ import { Control } from "./control.js";
  */
 export function hasControl({ lab, params, hidden }, name) {
   const field = lab.params.properties[name];
+  const greyed = lockedSettings(lab).includes(name) && !link?.hidden.includes(name);
   return (
-    Boolean(field) && field["x-widget"] !== "stage" && !hidden.value.includes(name) && applies(field, params.value)
+    Boolean(field) &&
+    field["x-widget"] !== "stage" &&
+    (greyed || !hidden.value.includes(name)) &&
+    applies(field, params.value)
   );
+}
+
+/** `steps` and `seed` are inherited, and so come first in the schema, but they matter least. @param {import("../types.js").Lab} lab */
+export function ordered(lab) {
+  const { steps, seed, ...own } = lab.params.properties;
+  return Object.entries({ ...own, steps, seed });
 }
 
 /** Groups keep the order of their fields, but for these. @param {string | undefined} group */
@@ -30,9 +41,8 @@ export function Settings({ experiment }) {
   const [unfolded, setUnfolded] = useState(false);
   const instant = useCell(experiment.instant.on);
   useCell(experiment.hidden);
-  // `steps` and `seed` are inherited, and so come first in the schema, but they matter least.
-  const { steps, seed, ...own } = lab.params.properties;
-  const fields = Object.entries({ ...own, steps, seed }).filter(([name]) => hasControl(experiment, name));
+  const fields = ordered(lab).filter(([name]) => hasControl(experiment, name));
+  const locked = lockedSettings(lab);
   const shown = fields.filter(([name, field]) => unfolded || field["x-main"] || name in errors);
   const folded = fields.filter(([, field]) => !field["x-main"]);
   const titles = new Set(shown.map(([, field]) => field["x-group"]));
@@ -45,10 +55,13 @@ export function Settings({ experiment }) {
           ${shown
             .filter(([, field]) => field["x-group"] === group)
             .map(
-              ([name, field]) => html`<${Control} key=${name} id=${name} field=${field} value=${params[name]}
+              ([
+                name,
+                field,
+              ]) => html`<fieldset key=${name} class="lock" disabled=${locked.includes(name)} title=${locked.includes(name) ? "Locked" : undefined}><${Control} id=${name} field=${field} value=${params[name]}
                 error=${errors[name]} thumbnails=${lab.thumbnails[name]} experiment=${experiment} eager=${field["x-live"] && name !== "steps" && !instant}
                 onDrag=${instant && ((/** @type {unknown} */ value) => experiment.preview({ [name]: value }))}
-                onChange=${(/** @type {unknown} */ value) => experiment.set({ [name]: value })} />`,
+                onChange=${(/** @type {unknown} */ value) => experiment.set({ [name]: value })} /></fieldset>`,
             )}
         </fieldset>`,
       )}

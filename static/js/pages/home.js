@@ -1,9 +1,9 @@
 // Each lab's picture on the home page. One that is still training is asked for again.
 
 import { render } from "preact";
-import { call } from "./api.js";
-import { html } from "./ui.js";
-import { Picture } from "./views/picture.js";
+import { call } from "../api.js";
+import { html } from "../ui.js";
+import { Picture } from "../views/picture.js";
 
 /** @param {HTMLElement} cover */
 async function show(cover) {
