@@ -1,9 +1,10 @@
-// Drawing a plane: the coloured background, then lines, then points.
+// Drawing a plane: the coloured background, then lines, then points, then paths and names.
 
 import { number } from "../format.js";
 import { unpack } from "./arrays.js";
 import { bitmap, drawKept } from "./canvas.js";
 import { signedColour } from "./palette.js";
+import { drawNames, drawPaths, drawRelief } from "./plane-marks.js";
 
 /** @import {Packed} from "../types.js" */
 /** @import {View as Plane} from "./plane.js" */
@@ -91,6 +92,9 @@ export function drawPlane(context, view, square, colours, { discrete, heldOut })
   context.fillStyle = colours.zero;
   context.fillRect(left, 0, side, side);
   if (view.field) context.drawImage(shade(view.field, colours, discrete), left, 0, side, side);
+  const place = (/** @type {number} */ x, /** @type {number} */ y) => toScreen(square, x, y);
+  const { relief } = view;
+  if (relief) drawKept(context, [colours, left, relief.data], (layer) => drawRelief(layer, relief, square, colours));
   if (view.lines) {
     const xy = unpack(view.lines);
     const [lines, vertices] = view.lines.shape;
@@ -107,6 +111,8 @@ export function drawPlane(context, view, square, colours, { discrete, heldOut })
     const key = [side, left, heldOut, view.extent, ...view.points.flatMap(({ xy, values }) => [xy.data, values.data])];
     drawKept(context, [colours, ...key], (layer) => drawPoints(layer, view, square, colours, heldOut));
   } else drawPoints(context, view, square, colours, heldOut);
+  drawPaths(context, view.paths, place, colours);
+  drawNames(context, view.points, place, square, colours);
   context.restore();
 }
 

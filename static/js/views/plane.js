@@ -1,4 +1,5 @@
-// The plane view. Controls: `paint` names a param of painted points, `point` a probe that takes x and y.
+// The plane view. Controls: `paint` names a param of painted points, `point` a probe that takes x and y (or
+// the param x, if a click sets the params x and y), and `pick` an input that takes the name of the point clicked.
 
 import { useState } from "preact/hooks";
 import { applies, number, percent } from "../format.js";
@@ -12,9 +13,11 @@ import { drawAxes, drawCross, drawPlane, toPlane, toScreen } from "./plane-drawi
 
 /** @import {Packed, ViewProps} from "../types.js" */
 /**
- * @typedef {{label: string, xy: Packed, values: Packed, arrows: Packed | null, held_out: boolean}} Points
+ * @typedef {{label: string, xy: Packed, values: Packed, arrows: Packed | null, held_out: boolean,
+ *   names: string[], highlight: number[]}} Points
+ * @typedef {{label: string, xy: Packed, colour: number, end: "dot" | "arrow" | "none", dashed: boolean}} Path
  * @typedef {{kind: "plane", description: string, extent: number, ticks: number[], axes: string[], classes: string[],
- *   field: Packed | null, points: Points[], lines: Packed | null}} View
+ *   field: Packed | null, points: Points[], lines: Packed | null, paths: Path[], relief: Packed | null}} View
  */
 
 /** @import {Tool} from "../inputs/brush.js" */
@@ -22,12 +25,37 @@ import { drawAxes, drawCross, drawPlane, toPlane, toScreen } from "./plane-drawi
 const MARGIN = 17;
 
 /**
+ * The point closest to a place, if any is close.
+ * @param {View} view
+ * @param {{x: number, y: number}} at
+ * @param {boolean} heldOut
+ */
+function nearest({ extent, points }, { x, y }, heldOut) {
+  let [found, least] = [/** @type {{set: Points, i: number} | null} */ (null), extent / 30];
+  for (const set of points.filter(({ held_out }) => heldOut || !held_out)) {
+    const xy = unpack(set.xy);
+    for (let i = 0; 2 * i < xy.length; i++) {
+      const distance = Math.hypot(xy[2 * i] - x, xy[2 * i + 1] - y);
+      if (distance < least) [found, least] = [{ set, i }, distance];
+    }
+  }
+  return found;
+}
+
+/** @param {{paths: Path[]}} props */
+const PathKey = ({ paths }) =>
+  html`<span class="legend paths">
+    ${paths.map(({ label, colour }) => label && html`<span><i style=${{ background: `var(--class-${colour % 10})` }} />${label}</span>`)}
+  </span>`;
+
+/**
  * What lies under the pointer, in words.
  * @param {View} view
  * @param {{x: number, y: number}} at
  * @param {boolean} heldOut
  */
-function reading({ field, extent, classes, points }, { x, y }, heldOut) {
+function reading(view, { x, y }, heldOut) {
+  const { field, extent, classes } = view;
   const lines = [];
   if (field) {
     const [channels, side] = field.shape;
@@ -43,12 +71,10 @@ function reading({ field, extent, classes, points }, { x, y }, heldOut) {
       : number(values[0], 2);
     lines.push(`(${x.toFixed(1)}, ${y.toFixed(1)}): ${answer}`);
   }
-  for (const set of points.filter(({ held_out }) => heldOut || !held_out)) {
-    const [xy, values] = [unpack(set.xy), unpack(set.values)];
-    const i = values.findIndex((_, i) => Math.hypot(xy[2 * i] - x, xy[2 * i + 1] - y) < extent / 30);
-    if (i >= 0) return [...lines, `${set.label} point: ${classes[values[i]] ?? number(values[i], 2)}`];
-  }
-  return lines;
+  const near = nearest(view, { x, y }, heldOut);
+  if (!near) return lines;
+  const value = unpack(near.set.values)[near.i];
+  return [...lines, near.set.names[near.i] || `${near.set.label} point: ${classes[value] ?? number(value, 2)}`];
 }
 
 /** @param {ViewProps<View>} props */
@@ -59,10 +85,11 @@ export function Plane({ view, feature, experiment }) {
   const [heldOut, setHeldOut] = useState(false);
   const [chosen, setTool] = useState(/** @type {Tool | null} */ (null));
   const [pointer, setPointer] = useState(/** @type {{x: number, y: number, keys?: boolean} | null} */ (null));
-  const { paint, point: probe } = feature?.controls ?? {};
+  const { paint, point: probe, pick } = feature?.controls ?? {};
+  const clickable = paint || probe || pick;
   const field = experiment?.lab.params.properties[paint];
   const paints = field && !experiment?.hidden.value.includes(paint) && applies(field, experiment?.params.value ?? {});
-  const empty = !view.points[0]?.xy.shape[0];
+  const empty = !view.points[0]?.xy.shape[0] && !view.paths.length;
   const classless = field?.items?.prefixItems?.length === 2; // painted points are then all of the last class
   const labels = classless ? view.classes.slice(-1) : view.classes.length ? view.classes : ["low", "high"];
   const valid = typeof chosen === "number" && chosen >= labels.length ? 0 : chosen;
@@ -72,7 +99,8 @@ export function Plane({ view, feature, experiment }) {
   const side = Math.max(0, Math.min(size.width, size.height) - margin);
   const square = { left: margin, side, extent: view.extent };
   const whole = { width: side + margin, height: side + margin };
-  const marked = probe ? experiment?.inputs.value : undefined;
+  const setsParams = Boolean(experiment?.lab.params.properties[probe]);
+  const marked = probe ? experiment?.[setsParams ? "params" : "inputs"].value : undefined;
   const inside = (/** @type {{x: number, y: number}} */ { x, y }) => Math.max(Math.abs(x), Math.abs(y)) <= view.extent;
 
   const canvas = useCanvas(
@@ -97,7 +125,12 @@ export function Plane({ view, feature, experiment }) {
     if (tool !== "probe") {
       setTool(tool);
       stroke(experiment, paint, tool, rounded, view.extent, dragging);
-    } else if (probe) experiment.ask(rounded);
+    } else if (probe) {
+      if (!(dragging && setsParams)) experiment.ask(rounded); // each change of a param would be a run of its own
+    } else if (pick) {
+      const near = nearest(view, at, heldOut);
+      if (near?.set.names[near.i]) experiment.ask({ [pick]: near.set.names[near.i] });
+    }
   };
   const handlers = feature && {
     onPointerDown: (/** @type {PointerEvent} */ event) =>
@@ -124,11 +157,11 @@ export function Plane({ view, feature, experiment }) {
   const holdsOut = view.points.some(({ held_out }) => held_out);
   const large = feature && feature.place !== "below";
   const [low, high] = view.classes.length ? view.classes : ["−1", "1"];
-  return html`<div class="plane" data-tool=${paint || probe ? tool : undefined}>
+  return html`<div class="plane" data-tool=${clickable ? tool : undefined}>
     <div class="fit" ref=${box}>
       <div class="square">
-        <canvas ref=${canvas} role="img" tabindex=${paint || probe ? 0 : undefined} ...${handlers}
-          aria-label="${view.description}${paint || probe ? " Arrow keys move a cursor; Enter clicks there." : ""}" />
+        <canvas ref=${canvas} role="img" tabindex=${clickable ? 0 : undefined} ...${handlers}
+          aria-label="${view.description}${clickable ? " Arrow keys move a cursor; Enter clicks there." : ""}" />
         ${lines.length > 0 && html`<${Tip} x=${tipX} y=${tipY} size=${whole}>${lines.map((line) => html`<div>${line}</div>`)}<//>`}
         ${empty && (paints || !feature) && html`<p class="invitation">${feature ? "Click or drag here to paint." : "✎"}</p>`}
       </div>
@@ -138,6 +171,7 @@ export function Plane({ view, feature, experiment }) {
       html`<div class="tools">
           ${paints && html`<${Brushes} labels=${labels} first=${classless ? view.classes.length - 1 : 0} tool=${tool} onTool=${setTool} experiment=${experiment} param=${paint} />`}
           ${view.classes.length > 2 || !view.field ? !paints && html`<${ClassKey} classes=${view.classes} />` : html`<${SignedScale} low=${low} high=${high} />`}
+          ${view.paths.length > 0 && html`<${PathKey} paths=${view.paths} />`}
           <span class="switches">${holdsOut && html`<label><input type="checkbox" checked=${heldOut} onChange=${() => setHeldOut(!heldOut)} /> Validation points</label>`}
           ${view.field && html`<label><input type="checkbox" checked=${discrete} onChange=${() => setDiscrete(!discrete)} /> Discretise</label>`}</span>
         </div>`

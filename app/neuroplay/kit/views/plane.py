@@ -13,6 +13,18 @@ class Points(BaseModel):
     values: Array = Field(description="(count,): a class's index, or a signed value.")
     arrows: Array | None = Field(default=None, description="(count, 2): a line from each point.")
     held_out: bool = Field(default=False, description="Drawn with a dark rim, and only on demand.")
+    names: list[str] = Field(
+        default=[], description="Text beside each point, or none. Where names would collide, the earlier is written."
+    )
+    highlight: list[int] = Field(default=[], description="The indices of points that are ringed, and named in bold.")
+
+
+class Path(BaseModel):
+    label: str = Field(description="Its name in the legend. A path without one is left out of the legend.")
+    xy: Array = Field(description="(vertices, 2)")
+    colour: int = Field(default=0, description="An index into the palette of the classes.")
+    end: Literal["dot", "arrow", "none"] = Field(default="dot", description="What marks its last vertex.")
+    dashed: bool = False
 
 
 class Plane(Picture):
@@ -30,3 +42,8 @@ class Plane(Picture):
     )
     points: list[Points] = []
     lines: Array | None = Field(default=None, description="(lines, vertices, 2)")
+    paths: list[Path] = []
+    relief: Array | None = Field(
+        default=None,
+        description="(rows, columns), top row first: heights from 0 to 1, drawn in greys with contour lines.",
+    )
