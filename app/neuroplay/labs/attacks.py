@@ -292,7 +292,11 @@ class Attacks(ImageLab[AttackParams]):
         words = ", ".join(f"{line.y[3]:.0%} under {line.label}" for line in lines)
         marks = {"the run's ε": self.params.epsilon}
         return Lines(
-            description=f"At ε = {epsilon:g} it gets {words}.", axes=("ε", "accuracy"), lines=lines, marks=marks
+            description=f"At ε = {epsilon:g} it gets {words}.",
+            axes=("ε", "accuracy"),
+            lines=lines,
+            marks=marks,
+            share=True,
         )
 
     @view("More examples", size=2)

@@ -286,7 +286,14 @@ class Hopfield(Lab[HopfieldParams]):
         )
         words = f"Overlap against load for {' and '.join(line.label for line in lines)}. This run's load is {load:.3f}."
         marks = {"0.138": 0.138, "this run": load}
-        return Lines(description=words, axes=("patterns per neuron", "overlap"), lines=lines, marks=marks)
+        return Lines(
+            description=words,
+            axes=("patterns per neuron", "overlap"),
+            lines=lines,
+            marks=marks,
+            share=True,
+            x_range=(0, None),
+        )
 
     @view("One neuron's weights", size=0.8)
     def weights(self) -> Images:

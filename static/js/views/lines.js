@@ -1,59 +1,176 @@
-// A few lines whose values run from 0 to 1.
+// Plots of y against x.
 
-import { useState } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
 import { number, percent } from "../format.js";
-import { html, useCell } from "../ui.js";
+import { html } from "../ui.js";
 import { pointerAt, useSize } from "./canvas.js";
 import { Tip } from "./legend.js";
-import { palette } from "./palette.js";
+import { along, axis, drawable, tickLabel } from "./lines-axes.js";
 
 /** @import {ViewProps} from "../types.js" */
 /**
- * @typedef {{kind: "lines", description: string, axes: string[], marks: Record<string, number>,
- *   lines: {label: string, x: number[], y: number[]}[]}} View
+ * @typedef {(number | null)[]} Numbers
+ * @typedef {{label: string, x: number[], y: Numbers, style: string, colour: number | null, band: Numbers[] | null}} Line
+ * @typedef {{kind: "lines", description: string, axes: string[], lines: Line[], marks: Record<string, number>,
+ *   levels: Record<string, number>, x_range: Numbers, y_range: Numbers, log_x: boolean, log_y: boolean,
+ *   share: boolean}} View
+ * @typedef {ReturnType<typeof layOut>} Plot
  */
 
-const EDGE = { left: 36, right: 10, top: 14, bottom: 18 };
+const COLOURS = ["curve-0", "curve-1", ...[2, 3, 0, 1, 7, 4, 6, 9].map((i) => `class-${i}`)];
+const LETTER = 6; // about the width of a character of a label, in pixels
+
+/**
+ * @param {Line} line
+ * @param {number} place
+ */
+const colourOf = ({ colour }, place) => `var(--${colour === -1 ? "ghost" : COLOURS[(colour ?? place) % 10]})`;
+
+/**
+ * @param {View} view
+ * @param {import("./canvas.js").Size} size
+ */
+function layOut({ lines, levels, share, ...view }, size) {
+  const titled = size.height > 190; // a low plot names its axes in the legend instead
+  const top = 8;
+  const height = Math.max(1, size.height - top - (titled ? 32 : 16));
+  const ys = [...lines.flatMap(({ y, band }) => [y, ...(band ?? [])].flat()), ...Object.values(levels)];
+  const ends = view.y_range.map((end, i) => end ?? (share && !view.log_y ? i : null));
+  const y = axis(ys, ends, { log: view.log_y, most: Math.max(3, Math.min(8, height / 30)), margin: 0.05 });
+  const labels = y.ticks.map((tick) => (share ? `${tickLabel(100 * tick)}%` : tickLabel(tick)));
+  const left = (titled ? 24 : 9) + LETTER * Math.max(4, ...labels.map(({ length }) => length));
+  const width = Math.max(1, size.width - left - 12);
+  const margin = lines.some(({ style }) => style === "dots" || style === "marked") ? 0.02 : 0;
+  const xs = lines.flatMap((line) => line.x);
+  const x = axis(xs, view.x_range, { log: view.log_x, most: Math.max(3, Math.min(10, width / 48)), margin });
+  // Browsers drop a path whose coordinates are huge.
+  const near = (/** @type {number} */ part) => Math.max(-100, Math.min(100, part));
+  const across = (/** @type {number} */ value) => Math.round(10 * width * near(along(x, value))) / 10;
+  const down = (/** @type {number} */ value) => Math.round(10 * height * (1 - near(along(y, value)))) / 10;
+  return { x, y, labels, left, top, width, height, titled, across, down };
+}
+
+/**
+ * The unbroken stretches of a line, as points of a path.
+ * @param {Plot} plot
+ * @param {number[]} xs
+ * @param {Numbers} ys
+ */
+function stretches({ x, y, across, down }, xs, ys) {
+  /** @type {string[][]} */
+  const found = [[]];
+  ys.forEach((value, i) => {
+    if (drawable(xs[i], x.log) && drawable(value, y.log)) found.at(-1)?.push(`${across(xs[i])} ${down(value)}`);
+    else found.push([]);
+  });
+  return found.filter(({ length }) => length);
+}
+
+/** @param {{plot: Plot, line: Line, colour: string}} props */
+function Curve({ plot, line: { x, y, style, band }, colour }) {
+  const parts = stretches(plot, x, y);
+  const dots = style === "dots" || style === "marked" ? parts.flat() : parts.filter(({ length }) => length === 1);
+  const floored = (/** @type {Numbers} */ edge) => edge.map((v) => (v == null ? v : Math.max(v, plot.y.low)));
+  const [under, over] = (band ?? []).map((edge) => stretches(plot, x, floored(edge)).flat());
+  return html`<g class="curve ${style}" style=${{ color: colour }}>
+    ${under?.length > 0 && html`<path class="band" d="M${[...under, ...over.reverse()].join("L")}Z" />`}
+    ${style !== "dots" && html`<path class="stroke" d=${parts.map((part) => `M${part.join("L")}`).join("")} />`}
+    ${dots.length > 0 && html`<path class="points ${dots.length > 80 ? "many" : ""}" d=${dots.map((dot) => `M${dot}h0`).join("")} />`}
+  </g>`;
+}
+
+/** @param {{plot: Plot, view: View}} props */
+function Drawing({ plot, view: { lines, axes, marks, levels } }) {
+  const { x, y, labels, left, width, height, across, down } = plot;
+  const upright = Object.entries(marks).filter(([, value]) => drawable(value, x.log));
+  const level = Object.entries(levels).filter(([, at]) => drawable(at, y.log) && at >= y.low && at <= y.high);
+  return html`
+    ${y.ticks.map(
+      (tick, i) => html`<path class="rule ${tick ? "" : "zero"}" d="M0 ${down(tick)}H${width}" />
+        <text x="-5" y=${down(tick) + 3.5} text-anchor="end">${labels[i]}</text>`,
+    )}
+    ${x.ticks.map(
+      (tick) => html`<path class="rule zero" d="M${across(tick)} ${height}v3" />
+        <text x=${across(tick)} y=${height + 14} text-anchor="middle">${tickLabel(tick)}</text>`,
+    )}
+    <path class="rule zero" d="M0 ${height}H${width}" />
+    ${
+      plot.titled &&
+      html`<text class="title" x=${width / 2} y=${height + 29} text-anchor="middle">${axes[0]}</text>
+        <text class="title" transform="translate(${11 - left} ${height / 2}) rotate(-90)" text-anchor="middle">${axes[1]}</text>`
+    }
+    <svg x="-4" y="-4" width=${width + 8} height=${height + 8} viewBox="-4 -4 ${width + 8} ${height + 8}">
+      ${lines.map((line, i) => html`<${Curve} plot=${plot} line=${line} colour=${colourOf(line, i)} />`)}
+    </svg>
+    ${upright.map(([label, value], i) => {
+      const at = Math.max(0, Math.min(width, across(value)));
+      const fits = at + LETTER * label.length < width;
+      return html`<path class="mark" d="M${at} 0V${height}" />
+        <text class="note" x=${at + (fits ? 4 : -4)} y=${i % 2 ? height - 5 - 6 * (i - 1) : 9 + 6 * i} text-anchor=${fits ? "start" : "end"}>${label}</text>`;
+    })}
+    ${level.map(
+      ([label, value], i) => html`<path class="mark" d="M0 ${down(value)}H${width}" />
+        <text class="note" x=${i % 2 ? 4 : width - 2} y=${down(value) + (down(value) < 12 ? 12 : -4)} text-anchor=${i % 2 ? "start" : "end"}>${label}</text>`,
+    )}`;
+}
+
+/**
+ * The point of each named line that is nearest to the pointer, if it has one close by.
+ * @param {Plot} plot
+ * @param {Line[]} lines
+ * @param {{x: number, y: number}} pointer
+ */
+function readings({ across, down, ...plot }, lines, pointer) {
+  return lines.flatMap((line, place) => {
+    if (!line.label || line.style === "faint" || !line.x.length) return [];
+    const scattered = line.style === "dots";
+    const distances = line.x.map((x, i) => {
+      const y = line.y[i];
+      if (!drawable(x, plot.x.log) || !drawable(y, plot.y.log)) return Infinity;
+      return Math.hypot(across(x) - pointer.x, scattered ? down(y) - pointer.y : 0);
+    });
+    const i = distances.reduce((best, distance, i) => (distance < distances[best] ? i : best), 0);
+    if (distances[i] > (scattered ? 10 : Math.max(20, plot.width / line.x.length))) return [];
+    const [x, y] = [line.x[i], Number(line.y[i])];
+    return [{ label: line.label, colour: colourOf(line, place), x, y, distance: distances[i] }];
+  });
+}
 
 /** @param {ViewProps<View>} props */
-export function Lines({ view: { lines, axes, marks, description } }) {
-  const { curves } = useCell(palette);
+export function Lines({ view }) {
+  const { lines, axes, share, description } = view;
   const [box, size] = useSize();
   const [pointer, setPointer] = useState(/** @type {{x: number, y: number} | null} */ (null));
-  const last = Math.max(...lines.flatMap(({ x }) => x)) || 1;
-  const across = (/** @type {number} */ x) => EDGE.left + Math.min(1, x / last) * (size.width - EDGE.left - EDGE.right);
-  const down = (/** @type {number} */ y) => EDGE.top + (1 - Math.max(0, y)) * (size.height - EDGE.top - EDGE.bottom);
-  const xs = lines[0].x;
-  const distances = xs.map((x) => Math.abs(across(x) - (pointer?.x ?? 0)));
-  const at = distances.indexOf(Math.min(...distances));
-  const levels = size.height > 160 ? [0, 0.25, 0.5, 0.75, 1] : [0, 0.5, 1];
+  const plot = useMemo(() => layOut(view, size), [view, size]);
+  const drawing = useMemo(() => html`<${Drawing} plot=${plot} view=${view} />`, [plot]);
+  const read = pointer ? readings(plot, lines, pointer) : [];
+  const nearest = [...read].sort((a, b) => a.distance - b.distance)[0];
+  const named = lines.filter(({ label }, i) => label && lines.findIndex((line) => line.label === label) === i);
+  const move = (/** @type {PointerEvent} */ event) => {
+    const { x, y } = pointerAt(event);
+    setPointer({ x: x - plot.left, y: y - plot.top });
+  };
   return html`<div class="lines">
     <div class="fit" ref=${box}>
       <svg width=${size.width} height=${size.height} role="img" aria-label=${description}
-        onPointerMove=${(/** @type {PointerEvent} */ event) => setPointer(pointerAt(event))} onPointerLeave=${() => setPointer(null)}>
-        ${levels.map(
-          (y) => html`<path class="rule" d="M${across(0)} ${down(y)}H${across(last)}" />
-            <text x=${EDGE.left - 5} y=${down(y) + 3} text-anchor="end">${100 * y}%</text>`,
-        )}
-        ${[0, 0.25, 0.5, 0.75, 1].map(
-          (share) =>
-            html`<text x=${across(share * last)} y=${size.height - 3} text-anchor="middle">${number(share * last)}</text>`,
-        )}
-        ${Object.entries(marks).map(
-          ([label, x], i) => html`<path class="mark" d="M${across(x)} ${down(0)}V${down(1)}" />
-            <text x=${across(x) + (i ? 4 : 0)} y=${i ? down(0) - 4 : 9} text-anchor=${!i ? "middle" : x > 0.8 * last ? "end" : "start"}>${label}</text>`,
-        )}
-        ${lines.map(({ x, y }, i) => html`<polyline stroke=${curves[i]} points=${x.map((v, j) => `${across(v)},${down(y[j])}`).join(" ")} />`)}
+        onPointerMove=${move} onPointerLeave=${() => setPointer(null)}>
+        <g transform="translate(${plot.left} ${plot.top})">
+          ${size.width > 0 && drawing}
+          ${read.map(({ x, y, colour }) => html`<circle cx=${plot.across(x)} cy=${plot.down(y)} r="3.5" fill=${colour} />`)}
+        </g>
       </svg>
       ${
         pointer &&
-        html`<${Tip} x=${across(xs[at])} y=${pointer.y} size=${size}><b>${axes[0]} ${number(xs[at])}</b>
-          ${lines.map(({ label, y }) => html`<div>${label} ${percent(y[at])}</div>`)}<//>`
+        nearest &&
+        html`<${Tip} x=${plot.left + pointer.x} y=${plot.top + pointer.y} size=${size}><b>${axes[0]} ${number(nearest.x, 4)}</b>
+          ${read.map(({ label, y }) => html`<div>${label} ${share ? percent(y) : number(y)}</div>`)}<//>`
       }
     </div>
     <div class="tools">
-      <span class="legend">${lines.map(({ label }, i) => html`<span><i class="dot" style=${{ background: curves[i] }} />${label}</span>`)}</span>
-      <span class="legend">${axes[1]} against ${axes[0]}</span>
+      <span class="legend keys">
+        ${named.map((line) => html`<span><i class="key ${line.style}" style=${{ color: colourOf(line, lines.indexOf(line)) }} />${line.label}</span>`)}
+      </span>
+      ${!plot.titled && html`<span class="legend">${axes[1]} against ${axes[0]}</span>`}
     </div>
   </div>`;
 }
