@@ -3,16 +3,25 @@
 import { number } from "../format.js";
 import { html, useCell } from "../ui.js";
 import { unpack } from "./arrays.js";
+import { Mosaic } from "./mosaic.js";
 import { palette, signedColour } from "./palette.js";
 
 /** @import {Packed, ViewProps} from "../types.js" */
 /**
  * @typedef {{kind: "heatmap", description: string, rows: string[], columns: string[], axes: string[],
- *   values: Packed, shades: Packed}} View
+ *   values: Packed, shades: Packed, numbers: boolean | null, ends: string[] | null, signed: boolean}} View
  */
 
+const NUMBERED = 12; // the most rows or columns in which numbers can be read
+
 /** @param {ViewProps<View>} props */
-export function Heatmap({ view: { rows, columns, axes, values, shades, description }, feature, experiment }) {
+export function Heatmap(props) {
+  const { numbers, rows, columns } = props.view;
+  return html`<${(numbers ?? Math.max(rows.length, columns.length) <= NUMBERED) ? Numbered : Mosaic} ...${props} />`;
+}
+
+/** @param {ViewProps<View>} props */
+function Numbered({ view: { rows, columns, axes, values, shades, description }, feature, experiment }) {
   const colours = useCell(palette);
   const { row: rowInput = "", column: columnInput = "" } = feature?.controls ?? {};
   const inputs = experiment?.inputs.value ?? {};
