@@ -15,6 +15,7 @@ const LOG_RANGE = [1e-8, 10]; // fixed, so that bars can be compared across time
 const ROOMY = 12; // this many bars fit with a label and a number each
 const ROW_HEIGHT = 13;
 const LABEL_WIDTH = 24;
+const NUMBERED_WIDTH = 170; // a narrower column leaves its numbers to the pointer
 
 /** @param {ViewProps<View>} props */
 export function Bars({ view: { labels, values, scale, range, marked, description } }) {
@@ -68,18 +69,19 @@ function Upright({ bars, ends, description }) {
 
 /** @param {Layout} props */
 function Lying({ bars, ends, description }) {
-  const [box, { height }] = useSize();
+  const [box, { width, height }] = useSize();
   const fit = Math.max(4, Math.floor(height / ROW_HEIGHT) - 1);
   const columns = bars.length > ROOMY ? Math.ceil(bars.length / fit) : 1;
+  const narrow = columns > 1 && width / columns < NUMBERED_WIDTH;
   const each = Math.ceil(bars.length / columns);
   const column = (
     /** @type {number} */ c,
   ) => html`<div class="bars" role="img" aria-label=${description} aria-hidden=${c > 0}>
     ${bars.slice(c * each, (c + 1) * each).map(
       ({ label, text, from, to, background }) => html`<span title=${label}>${label}</span>
-        <span class="track"><i style=${{ left: from, right: to, background }} /></span><b>${text}</b>`,
+        <span class="track" title="${label}: ${text}"><i style=${{ left: from, right: to, background }} /></span><b>${text}</b>`,
     )}
     <span class="ends" style=${{ gridRow: each + 1 }}>${ends.map((end) => html`<span>${end}</span>`)}</span>
   </div>`;
-  return html`<div ref=${box} class="bar-columns">${Array.from({ length: columns }, (_, c) => column(c))}</div>`;
+  return html`<div ref=${box} class="bar-columns ${narrow ? "narrow" : ""}">${Array.from({ length: columns }, (_, c) => column(c))}</div>`;
 }
