@@ -8,15 +8,21 @@ from torch import Tensor, nn
 from torch.optim.adam import adam
 
 from neuroplay.kit.hardware import HardwareParams
+from neuroplay.kit.params import Params
 from neuroplay_models import optimizers
 
 
 class Descent:
-    """Outside `training` the module is on the CPU and in eval mode, so views and checkpoints know of no device."""
+    """Outside `training` the module is on the CPU and in eval mode, so views and checkpoints know of no device.
 
-    def __init__(self, module: nn.Module, params: HardwareParams, rule: str = "adam") -> None:
+    Params that are not `HardwareParams` train on the CPU in float32, which is quickest for a small module.
+    """
+
+    def __init__(self, module: nn.Module, params: Params, rule: str = "adam") -> None:
         self.module, self.rule = module.eval(), rule
-        self.device, self.bfloat16 = params.device.replace("auto", "cpu"), params.precision == "bfloat16"
+        self.device, self.bfloat16 = "cpu", False
+        if isinstance(params, HardwareParams):
+            self.device, self.bfloat16 = params.device.replace("auto", "cpu"), params.precision == "bfloat16"
         for weight in module.parameters():
             if weight.dim() == 4:  # convolutions on a CPU are about twice as fast with the channels last
                 weight.data = weight.data.to(memory_format=torch.channels_last)
