@@ -158,7 +158,7 @@ def capacity(rule: str) -> Line:
             else:
                 hopfield.update_in_turn(w, s, torch.randperm(n, generator=g).tolist())
         overlaps.append(float((s * patterns[:20]).mean()))
-    return Line(label=rule.capitalize(), x=loads, y=overlaps)
+    return Line.of(rule.capitalize(), loads, overlaps)
 
 
 class Hopfield(Lab[HopfieldParams]):

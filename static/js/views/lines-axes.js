@@ -34,13 +34,25 @@ function multiples(low, high, step) {
 }
 
 /**
+ * About `most` ticks, and enough of them to give the scale.
+ * @param {number} low
+ * @param {number} high
+ * @param {number} most
+ * @returns {number[]}
+ */
+function evenTicks(low, high, most) {
+  const ticks = multiples(low, high, roundStep((high - low) / most));
+  return ticks.length < 2 && most < 10 ? evenTicks(low, high, most + 1) : ticks;
+}
+
+/**
  * @param {number} low
  * @param {number} high
  * @param {number} most
  */
 function logTicks(low, high, most) {
   const [from, to] = [Math.log10(low), Math.log10(high)];
-  if (to - from < 0.7) return multiples(low, high, roundStep((high - low) / most));
+  if (to - from < 0.7) return evenTicks(low, high, most);
   for (const factors of [[1, 2, 5], [1, 3], [1]]) {
     const ticks = multiples(Math.floor(from), to, 1)
       .flatMap((power) => factors.map((factor) => Number(`${factor}e${power}`)))
@@ -74,7 +86,7 @@ export function axis(values, ends, { log, most, margin }) {
     if (given[1] == null || given[0] != null) high = Math.max(low, high) + room;
   }
   [low, high] = [back(low), back(high)];
-  const ticks = log ? logTicks(low, high, most) : multiples(low, high, roundStep((high - low) / most));
+  const ticks = (log ? logTicks : evenTicks)(low, high, most);
   return { low, high, log, ticks };
 }
 

@@ -1,11 +1,14 @@
-// Plots of y against x.
+// Plots of y against x. Controls: `pick` names a param or an input that a click sets to its x; `draw` a param of
+// heights that the pointer draws.
 
-import { useMemo, useState } from "preact/hooks";
+import { useMemo } from "preact/hooks";
 import { number, percent } from "../format.js";
+import { Eraser } from "../inputs/pen.js";
 import { html } from "../ui.js";
-import { pointerAt, useSize } from "./canvas.js";
+import { useSize } from "./canvas.js";
 import { Tip } from "./legend.js";
 import { along, axis, drawable, tickLabel } from "./lines-axes.js";
+import { useGestures } from "./lines-gestures.js";
 
 /** @import {ViewProps} from "../types.js" */
 /**
@@ -31,14 +34,15 @@ const colourOf = ({ colour }, place) => `var(--${colour === -1 ? "ghost" : COLOU
  * @param {import("./canvas.js").Size} size
  */
 function layOut({ lines, levels, share, ...view }, size) {
-  const titled = size.height > 190; // a low plot names its axes in the legend instead
+  const titled = size.height > 190; // a low plot names its x axis in the legend, and its y axis too if that is long
   const top = 8;
   const height = Math.max(1, size.height - top - (titled ? 32 : 16));
   const ys = [...lines.flatMap(({ y, band }) => [y, ...(band ?? [])].flat()), ...Object.values(levels)];
   const ends = view.y_range.map((end, i) => end ?? (share && !view.log_y ? i : null));
   const y = axis(ys, ends, { log: view.log_y, most: Math.max(3, Math.min(8, height / 30)), margin: 0.05 });
   const labels = y.ticks.map((tick) => (share ? `${tickLabel(100 * tick)}%` : tickLabel(tick)));
-  const left = (titled ? 24 : 9) + LETTER * Math.max(4, ...labels.map(({ length }) => length));
+  const upright = titled || LETTER * view.axes[1].length < height;
+  const left = (upright ? 24 : 9) + LETTER * Math.max(3, ...labels.map(({ length }) => length));
   const width = Math.max(1, size.width - left - 12);
   const margin = lines.some(({ style }) => style === "dots" || style === "marked") ? 0.02 : 0;
   const xs = lines.flatMap((line) => line.x);
@@ -47,7 +51,7 @@ function layOut({ lines, levels, share, ...view }, size) {
   const near = (/** @type {number} */ part) => Math.max(-100, Math.min(100, part));
   const across = (/** @type {number} */ value) => Math.round(10 * width * near(along(x, value))) / 10;
   const down = (/** @type {number} */ value) => Math.round(10 * height * (1 - near(along(y, value)))) / 10;
-  return { x, y, labels, left, top, width, height, titled, across, down };
+  return { x, y, labels, left, top, width, height, titled, upright, across, down };
 }
 
 /**
@@ -82,7 +86,7 @@ function Curve({ plot, line: { x, y, style, band }, colour }) {
 /** @param {{plot: Plot, view: View}} props */
 function Drawing({ plot, view: { lines, axes, marks, levels } }) {
   const { x, y, labels, left, width, height, across, down } = plot;
-  const upright = Object.entries(marks).filter(([, value]) => drawable(value, x.log));
+  const standing = Object.entries(marks).filter(([, value]) => drawable(value, x.log));
   const level = Object.entries(levels).filter(([, at]) => drawable(at, y.log) && at >= y.low && at <= y.high);
   return html`
     ${y.ticks.map(
@@ -94,24 +98,24 @@ function Drawing({ plot, view: { lines, axes, marks, levels } }) {
         <text x=${across(tick)} y=${height + 14} text-anchor="middle">${tickLabel(tick)}</text>`,
     )}
     <path class="rule zero" d="M0 ${height}H${width}" />
-    ${
-      plot.titled &&
-      html`<text class="title" x=${width / 2} y=${height + 29} text-anchor="middle">${axes[0]}</text>
-        <text class="title" transform="translate(${11 - left} ${height / 2}) rotate(-90)" text-anchor="middle">${axes[1]}</text>`
-    }
+    ${plot.titled && html`<text class="title" x=${width / 2} y=${height + 29} text-anchor="middle">${axes[0]}</text>`}
+    ${plot.upright && html`<text class="title" transform="translate(${11 - left} ${height / 2}) rotate(-90)" text-anchor="middle">${axes[1]}</text>`}
     <svg x="-4" y="-4" width=${width + 8} height=${height + 8} viewBox="-4 -4 ${width + 8} ${height + 8}">
       ${lines.map((line, i) => html`<${Curve} plot=${plot} line=${line} colour=${colourOf(line, i)} />`)}
     </svg>
-    ${upright.map(([label, value], i) => {
+    ${standing.map(([label, value], i) => {
       const at = Math.max(0, Math.min(width, across(value)));
       const fits = at + LETTER * label.length < width;
       return html`<path class="mark" d="M${at} 0V${height}" />
         <text class="note" x=${at + (fits ? 4 : -4)} y=${i % 2 ? height - 5 - 6 * (i - 1) : 9 + 6 * i} text-anchor=${fits ? "start" : "end"}>${label}</text>`;
     })}
-    ${level.map(
-      ([label, value], i) => html`<path class="mark" d="M0 ${down(value)}H${width}" />
-        <text class="note" x=${i % 2 ? 4 : width - 2} y=${down(value) + (down(value) < 12 ? 12 : -4)} text-anchor=${i % 2 ? "start" : "end"}>${label}</text>`,
-    )}`;
+    ${level.map(([label, value], i) => {
+      const at = down(value);
+      const crowded = level.slice(0, i).some(([, other]) => Math.abs(down(other) - at) < 24);
+      const under = at < 12 || (at > 0.85 * height && at < height - 14);
+      return html`<path class="mark" d="M0 ${at}H${width}" />
+        <text class="note" x=${crowded ? 4 : width - 2} y=${at + (under ? 12 : -4)} text-anchor=${crowded ? "start" : "end"}>${label}</text>`;
+    })}`;
 }
 
 /**
@@ -137,26 +141,25 @@ function readings({ across, down, ...plot }, lines, pointer) {
 }
 
 /** @param {ViewProps<View>} props */
-export function Lines({ view }) {
+export function Lines({ view, feature, experiment }) {
   const { lines, axes, share, description } = view;
   const [box, size] = useSize();
-  const [pointer, setPointer] = useState(/** @type {{x: number, y: number} | null} */ (null));
   const plot = useMemo(() => layOut(view, size), [view, size]);
-  const drawing = useMemo(() => html`<${Drawing} plot=${plot} view=${view} />`, [plot]);
-  const read = pointer ? readings(plot, lines, pointer) : [];
+  const picture = useMemo(() => html`<${Drawing} plot=${plot} view=${view} />`, [plot]);
+  const { pointer, stroke, drawing, picked, handlers } = useGestures(plot, feature, experiment);
+  const read = pointer && !stroke.length ? readings(plot, lines, pointer) : [];
   const nearest = [...read].sort((a, b) => a.distance - b.distance)[0];
   const named = lines.filter(({ label }, i) => label && lines.findIndex((line) => line.label === label) === i);
-  const move = (/** @type {PointerEvent} */ event) => {
-    const { x, y } = pointerAt(event);
-    setPointer({ x: x - plot.left, y: y - plot.top });
-  };
-  return html`<div class="lines">
+  const keys = ` Arrow keys move a cursor; Enter clicks there${drawing ? "; with Shift they draw" : ""}.`;
+  return html`<div class="lines" data-gesture=${drawing ? "draw" : picked && "pick"}>
     <div class="fit" ref=${box}>
-      <svg width=${size.width} height=${size.height} role="img" aria-label=${description}
-        onPointerMove=${move} onPointerLeave=${() => setPointer(null)}>
+      <svg width=${size.width} height=${size.height} role="img" ...${handlers}
+        aria-label="${description}${drawing || picked ? keys : ""}">
         <g transform="translate(${plot.left} ${plot.top})">
-          ${size.width > 0 && drawing}
+          ${size.width > 0 && picture}
           ${read.map(({ x, y, colour }) => html`<circle cx=${plot.across(x)} cy=${plot.down(y)} r="3.5" fill=${colour} />`)}
+          ${stroke.length > 0 && html`<path class="pen" d="M${stroke.map(({ x, y }) => `${x} ${y}`).join("L")}" />`}
+          ${pointer?.keys && html`<path class="pen" d="M${pointer.x - 7} ${pointer.y}h14m-7 -7v14" />`}
         </g>
       </svg>
       ${
@@ -170,7 +173,8 @@ export function Lines({ view }) {
       <span class="legend keys">
         ${named.map((line) => html`<span><i class="key ${line.style}" style=${{ color: colourOf(line, lines.indexOf(line)) }} />${line.label}</span>`)}
       </span>
-      ${!plot.titled && html`<span class="legend">${axes[1]} against ${axes[0]}</span>`}
+      ${drawing && html`<${Eraser} experiment=${experiment} param=${drawing} />`}
+      ${!plot.titled && html`<span class="legend across">${plot.upright ? axes[0] : `${axes[1]} against ${axes[0]}`}</span>`}
     </div>
   </div>`;
 }
