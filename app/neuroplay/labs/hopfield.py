@@ -169,7 +169,7 @@ def capacity(rule: str) -> Line:
             else:
                 hopfield.update_in_turn(w, s, torch.randperm(n, generator=g).tolist())
         overlaps.append(float((s * patterns[:20]).mean()))
-    return Line(label=rule.capitalize(), x=loads, y=overlaps)
+    return Line.of(rule.capitalize(), loads, overlaps)
 
 
 class Hopfield(Lab[HopfieldParams]):
@@ -300,7 +300,14 @@ class Hopfield(Lab[HopfieldParams]):
         )
         words = f"Overlap against load for {' and '.join(line.label for line in lines)}. This run's load is {load:.3f}."
         marks = {"0.138": 0.138, "this run": load}
-        return Lines(description=words, axes=("patterns per neuron", "overlap"), lines=lines, marks=marks)
+        return Lines(
+            description=words,
+            axes=("patterns per neuron", "overlap"),
+            lines=lines,
+            marks=marks,
+            share=True,
+            x_range=(0, None),
+        )
 
     @view("One neuron's weights", size=0.8)
     def weights(self) -> Images:
