@@ -11,7 +11,7 @@ RECIPE := pyproject.toml constraints.txt package-lock.json hatch_build.py
 run: .venv/installed
 	$(BIN)/neuroplay serve $(ARGS)
 
-test: .venv/installed-dev node_modules/installed browser
+test: .venv/installed-dev node_modules/installed browser nginx
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 claims: .venv/installed-dev
@@ -65,3 +65,9 @@ browser: .venv/installed-dev
 	@command -v chromium >/dev/null || command -v chromium-browser >/dev/null || command -v google-chrome >/dev/null \
 	|| { [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null && apt-get update -qq && apt-get install -y -qq chromium; } \
 	|| $(BIN)/playwright install chromium
+
+# Debian's, where we may install packages. Without it, its one test is skipped.
+.PHONY: nginx
+nginx:
+	@command -v nginx >/dev/null || [ -x /usr/sbin/nginx ] || [ "$$(id -u)" != 0 ] || ! command -v apt-get >/dev/null \
+	|| { apt-get update -qq && apt-get install -y -qq nginx-light; }

@@ -1,7 +1,10 @@
 """`neuroplay serve` in a process of its own."""
 
+import copy
 import os
 import re
+import socket
+import ssl
 import subprocess
 import sys
 import time
@@ -16,6 +19,7 @@ from websockets.sync.client import connect
 from neuroplay.settings import Settings
 
 T = TypeVar("T")
+NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # httpx would load every certificate for each client
 
 
 def eventually(condition: Callable[[], T], seconds: float = 60) -> T:
@@ -26,6 +30,11 @@ def eventually(condition: Callable[[], T], seconds: float = 60) -> T:
             raise TimeoutError(f"Still not true after {seconds} s.")
         time.sleep(0.02)
     return value
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
 
 
 def clean_environment(**variables: str) -> dict[str, str]:
@@ -84,6 +93,17 @@ class Server:
         if response.is_error:
             raise RuntimeError(f"{method} {path}: {response.text}")
         return response.json() if response.content else None
+
+    def member(self, token: str | None = None, **body: Any) -> "Server":
+        """The same server as a new workspace sees it: one that the owner makes, or that a link's token does."""
+        return self.holding(self.holding(token or self.key).call("POST", "/workspaces", **body)["token"])
+
+    def holding(self, key: str) -> "Server":
+        """The same server, called with another key."""
+        other = copy.copy(self)
+        other.key, other.auth = key, {"authorization": f"Bearer {key}"}
+        other.api = httpx.Client(base_url=self.url, headers=other.auth, timeout=600, trust_env=False, verify=NO_TLS)
+        return other
 
     def start(self, lab: str = "mlp", **body: Any) -> str:
         """Make a run, and give its path."""

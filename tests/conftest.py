@@ -53,3 +53,5 @@ def server(shared_server):
     for run in shared_server.call("GET", "/runs?limit=200")["items"]:
         if run["status"] in ("queued", "running"):
             shared_server.api.post(f"/api/runs/{run['id']}/stop")
+    for sweep in shared_server.call("GET", "/server")["sweeps"]:
+        shared_server.api.post(f"/api/server/sweeps/{sweep['id']}/stop")

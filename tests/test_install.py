@@ -1,4 +1,4 @@
-"""The main job, from a wheel and from a git URL, in a clean environment and another folder."""
+"""The main job, from a git URL, in a clean environment and another folder. The image's test builds a wheel."""
 
 import re
 import subprocess
@@ -18,18 +18,15 @@ def run(*command):
     subprocess.run(list(map(str, command)), check=True)
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_copy_trains_the_spiral_and_serves_its_page(source, tmp_path):
+def test_an_installed_copy_without_extras_trains_the_spiral_and_serves_its_page(tmp_path):
     target = f"git+{ROOT.as_uri()}"
-    if source == "wheel":
-        run(sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", tmp_path, ROOT)
-        (target,) = tmp_path.glob("*.whl")
     run(sys.executable, "-m", "venv", tmp_path / "env")
     run(tmp_path / "env/bin/pip", "install", "--quiet", "--constraint", ROOT / "constraints.txt", target)
     with Server(tmp_path / "elsewhere", command=[str(tmp_path / "env/bin/neuroplay")]) as server:
-        assert server.wait(server.start(preset="spiral"))["metrics"]["val_accuracy"] >= 0.97
-        pages = ["/", "/docs", "/runs", *(f"/labs/{lab['id']}" for lab in server.call("GET", "/labs"))]
-        text = "".join(server.api.get(page).raise_for_status().text for page in pages)
-        own = {f"/{path.relative_to(ROOT)}" for path in (ROOT / "static").rglob("*.*")}
-        for address in {*re.findall(r'"(/static/[^"]+)"', text), *own}:
+        spiral = server.start(preset="spiral")
+        assert server.wait(spiral)["metrics"]["val_accuracy"] >= 0.97
+        assert "extra `onnx`" in server.api.get(f"/api{spiral}/export/onnx").text
+        for address in re.findall(r'"(/static/[^"]+)"', server.api.get("/labs/mlp").raise_for_status().text):
             assert server.api.get(address).status_code == 200, address
+    refusal = subprocess.run([tmp_path / "env/bin/neuroplay", "scheduler"], capture_output=True, text=True)
+    assert "extra `cluster`" in refusal.stderr

@@ -15,11 +15,12 @@ from odd_labs import Counter, die_while_answering
 
 from neuroplay.errors import NotFound, OverQuota, Unavailable, WrongState
 from neuroplay.runtime import runs as runs_module
-from neuroplay.runtime import store, tables
+from neuroplay.runtime import store, tables, timeline
 from neuroplay.runtime.database import Database
 from neuroplay.runtime.dispatcher import Dispatcher
-from neuroplay.runtime.housekeeping import prune
+from neuroplay.runtime.housekeeping import departed, prune
 from neuroplay.runtime.lanes import LaneLost, LocalLane
+from neuroplay.runtime.links import Terms
 from neuroplay.runtime.runs import COVERS, Runs
 from neuroplay.runtime.workspaces import Workspaces
 from neuroplay.settings import Settings
@@ -82,6 +83,51 @@ async def test_runs_share_a_lane_by_time_and_a_latecomer_gets_no_more_than_its_s
     late = await start(runs, steps=40, pause=0.02)
     record = await ended(runs, late)
     assert 0.6 < (early.run.record.seconds - before) / record.seconds < 1.5
+
+
+async def test_workspaces_share_a_lane_evenly_however_many_runs_each_has(runs):
+    many = [await start(runs, "many", steps=10**6, pause=0.01) for _ in range(5)]
+    await reaching(many[-1], 1)
+    before = sum(live.run.record.seconds for live in many)
+    record = await ended(runs, await start(runs, "one", steps=100, pause=0.01))
+    assert 0.6 < (sum(live.run.record.seconds for live in many) - before) / record.seconds < 1.5
+
+
+async def test_one_workspaces_questions_cannot_shut_another_out(runs):
+    asked = [await start(runs, "asking", steps=10**6, pause=0.02) for _ in range(3)]
+    quiet = await start(runs, "quiet", steps=60, pause=0.01)
+
+    async def pester(live):
+        while quiet.run.active:
+            await total(runs, live)
+
+    async with asyncio.timeout(60):
+        await asyncio.gather(*map(pester, asked * 2))
+    assert quiet.run.record.status == "finished"
+
+
+async def test_timelines_give_way_from_the_oldest_run_and_the_newest_checkpoint_stays(runs):
+    both = [await start(runs, paused=True, increment=n) for n in (1, 2)]
+    for live in both * 3:
+        await runs.resume(live, 5)
+        await ended(runs, live)
+    await runs.database.do(partial(timeline.shed, 2 * len(both[1].run.checkpoint.data)))
+    assert [await runs.database.do(partial(timeline.steps, live.run.record.id)) for live in both] == [[15], [5, 10, 15]]
+
+
+async def test_a_shared_run_is_kept_and_guests_go_with_their_link(runs):
+    shared, *others = [await start(runs, steps=1) for _ in range(5)]
+    for live in (shared, *others):
+        await ended(runs, live)
+    links = runs.workspaces.links
+    await links.add("w", Terms(kind="run", run=shared.run.record.id))
+    await prune(runs, "w")
+    assert [live.deleted for live in (shared, *others[:2])] == [False, True, False]
+    link = await links.add("w", Terms(kind="embed", lab="counter"))
+    guest, _ = await runs.workspaces.add(None, link.id)
+    assert await departed(runs) == []
+    await links.revoke(link)
+    assert await departed(runs) == [guest]
 
 
 async def test_background_runs_wait_for_all_others(runs):

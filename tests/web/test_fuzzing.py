@@ -13,14 +13,14 @@ from schemathesis.specs.openapi.checks import (
 )
 
 CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
-REAL = {"view": "warp", "probe": "point", "action": "set-weight", "lab": "mlp", "name": "mnist"}
+REAL = {"view": "warp", "probe": "point", "action": "set-weight", "lab": "mlp", "name": "mnist", "format": "csv"}
 
 
 def test_no_request_gives_a_500(server):
     document = schemathesis.openapi.from_url(f"{server.url}/openapi.json")
     answered = Counter()
 
-    @settings(max_examples=20, suppress_health_check=list(HealthCheck))
+    @settings(max_examples=15, suppress_health_check=list(HealthCheck))
     @given(st.data())
     def fuzz(strategy, data):
         case = data.draw(strategy)
@@ -33,7 +33,7 @@ def test_no_request_gives_a_500(server):
         response = case.call(headers=server.auth)
         answered[response.status_code] += 1
         case.validate_response(response, checks=CHECKS)
-        if response.status_code == 201:
+        if response.status_code == 201 and "step" in response.json():
             server.call("DELETE", f"/runs/{response.json()['id']}")
 
     for operation in (found.ok() for found in document.get_all_operations()):

@@ -32,7 +32,7 @@ def test_reconnecting_from_the_cursor_loses_and_repeats_nothing(server):
 
 
 def test_views_wait_for_acknowledgements_and_then_show_the_latest(server):
-    run = server.start(params={"steps": 1000}, paused=True)
+    run = server.start(params={"steps": 1000}, paused=True, speed=3000)
     with server.stream(run) as socket:
         send(socket, type="subscribe", views={"output": {}})
         assert read_until(socket, lambda message: message["type"] == "view")[-1]["step"] == 0

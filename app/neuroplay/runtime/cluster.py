@@ -111,7 +111,7 @@ async def follow(dispatcher: Dispatcher, address: str, key: Path | None) -> None
                 await asyncio.sleep(POLL_SECONDS)
         except Exception as error:
             if not told:
-                log.warning("No scheduler answers at %s; it will be tried again and again. (%s)", address, error)
+                log.warning("No scheduler answers at %s. The server will connect when one does. (%s)", address, error)
             told = True
         finally:
             for lane in lanes.values():

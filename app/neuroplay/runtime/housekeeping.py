@@ -67,9 +67,7 @@ async def departed(runs: Runs) -> list[Workspace]:
     """Guests whose link has ended or who have long been away, and workspaces that `--open` made and nobody used."""
     newest = sa.select(tables.runs.c.workspace, sa.func.max(tables.runs.c.created)).group_by("workspace")
     holders = sa.union(*(sa.select(table.c.workspace) for table in (tables.datasets, tables.sweeps, tables.links)))
-    last, holding = await runs.database.do(
-        lambda db: (dict(db.execute(newest).tuples().all()), set(db.scalars(holders)))
-    )
+    last, holding = await runs.database.do(lambda db: (dict(db.execute(newest).all()), set(db.scalars(holders))))
     now = datetime.now(UTC)
 
     def has_left(workspace: Workspace) -> bool:
@@ -99,4 +97,5 @@ async def remove_workspace(runs: Runs, sweeps: Sweeps, workspace: Workspace) -> 
 
     await runs.database.do(empty)
     await runs.workspaces.remove(workspace)
+    runs.stir()
     log.info("Workspace %s was removed.", workspace.id)

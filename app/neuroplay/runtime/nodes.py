@@ -42,8 +42,8 @@ log = logging.getLogger(__name__)
 
 def configure() -> None:
     dask.config.set(CONFIG)
-    for name in ("distributed", "tornado"):
-        logging.getLogger(name).setLevel(logging.ERROR)
+    logging.getLogger("distributed").setLevel(logging.ERROR)
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # the server tells of a lost scheduler itself
 
 
 def is_local(host: str | None) -> bool:

@@ -111,7 +111,7 @@ def untrained_since() -> str:
 
 
 def active(db: sa.Connection) -> list[tuple[str, str]]:
-    return list(db.execute(sa.select(runs.c.workspace, runs.c.id).where(runs.c.status.in_(ACTIVE))).tuples())
+    return list(db.execute(sa.select(runs.c.workspace, runs.c.id).where(runs.c.status.in_(ACTIVE))).all())
 
 
 def delete(ids: Collection[str], db: sa.Connection) -> None:

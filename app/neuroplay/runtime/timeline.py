@@ -37,7 +37,7 @@ def thinned(sizes: dict[int, int], newest: int) -> dict[int, int]:
 
 def keep(run: str, point: Checkpoint, db: sa.Connection) -> int:
     """Store the newest checkpoint, and give the bytes of the older ones that remain."""
-    sizes = dict(db.execute(SIZES, {"which": run}).tuples().all())
+    sizes = dict(db.execute(SIZES, {"which": run}).all())
     kept = thinned(sizes, point.step)
     for step in sizes.keys() - kept.keys():
         db.execute(DROP, {"which": run, "at": step})

@@ -74,6 +74,7 @@ async def delete_workspace(id: str, runs: Runtime, sweeps: AllSweeps) -> None:
     if id not in runs.workspaces.all:
         raise NotFound("There is no such workspace.")
     await remove_workspace(runs, sweeps, runs.workspaces.all[id])
+    await runs.library.tidy()
 
 
 @router.get("/workspace")

@@ -44,7 +44,7 @@ function label({ runs, differing }, index, without = "") {
   const { properties } = labs[lab].params;
   const names = Object.keys(differing).filter((key) => key !== without && key in params);
   const words = name ?? (names.length <= 2 ? names.map((key) => setting(properties[key], params[key])).join(", ") : "");
-  return words.length > 44 ? `${words.slice(0, 43)}…` : words;
+  return words.length > 44 ? `${words.slice(0, 43)}…` : words || (without ? "" : labs[lab].title);
 }
 
 /** The index of the run whose colour a run takes: its own, or the first of its seeds. @param {Comparison} comparison @param {number} index */
@@ -70,7 +70,7 @@ const curvesOf = (comparison, metric, unit) =>
     }
     if (!metrics[metric]) return [];
     return {
-      label: `${letter(i)} ${label(comparison, i)}`,
+      label: `${letter(i)} · ${label(comparison, i)}`,
       colour: i,
       x: along(metrics[metric].step),
       y: metrics[metric].value,
@@ -92,7 +92,7 @@ function Differences({ comparison, metrics }) {
   return html`<div class="card listing" tabindex="0" role="region" aria-label="What differs"><table>
     <thead><tr><td />${runs.map(
       (run, i) => html`<th scope="col" class=${classOf(colourOf(comparison, i))}><i />
-        <a href="${base}/labs/${run.lab}#run=${run.id}">${letter(i)} ${run.name ?? labs[run.lab].title}</a></th>`,
+        <a href="${base}/labs/${run.lab}#run=${run.id}">${letter(i)} · ${run.name ?? labs[run.lab].title}</a></th>`,
     )}</tr></thead>
     <tbody class="differing">${settings.length ? settings : row("Settings", () => "the same")}</tbody>
     <tbody>
@@ -138,7 +138,7 @@ function Pictures({ comparison }) {
     <div class="tiles-of-runs">${runs.map((run, i) => {
       const picture = shown[i]?.views[view];
       return html`<section key=${run.id} class="card panel ${classOf(colourOf(comparison, i))}" data-run=${run.id} data-step=${shown[i]?.step} data-kind=${picture?.kind}>
-        <header><h3><i />${letter(i)} ${label(comparison, i)}</h3><${SavePicture} name="${view} ${letter(i)}" /><p>${shown[i] && `step ${count(shown[i].step)}`}</p></header>
+        <header><h3><i />${letter(i)} · ${label(comparison, i)}</h3><${SavePicture} name="${view} ${letter(i)}" /><p>${shown[i] && `step ${count(shown[i].step)}`}</p></header>
         <div class="body">${picture ? html`<${Picture} view=${picture} />` : html`<div class="placeholder">${shown[i] === null ? "It has no such picture." : "Loading…"}</div>`}</div>
       </section>`;
     })}</div>`;

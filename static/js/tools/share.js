@@ -81,7 +81,7 @@ export function Share({ experiment, onClose }) {
     )}</fieldset>`;
   const settings = fields.filter(([, field]) => applies(field, params)).map(([name, field]) => [name, field.title]);
   const url = kind === "address" ? writeAddress(lab, params, hidden) : made?.kind === kind && made.url;
-  const frame = `<iframe src="${url}" width="1000" height="560" title="${lab.title}" style="border: 0"></iframe>`;
+  const frame = `<iframe src="${url}" width="1000" height="640" title="${lab.title}" style="border: 0"></iframe>`;
   return html`<${Dialog} title="Share" onClose=${onClose}>
     <div class="chips" role="group" aria-label="Kind">
       ${Object.entries(KINDS).map(
