@@ -1,16 +1,22 @@
 // A table. Control: `rows` names a param that is a list of objects; the first rows then edit its items.
+// A table with bars is drawn by ranking.js.
 
 import { Cell } from "../form/control.js";
 import { defaults } from "../format.js";
 import { html } from "../ui.js";
+import { Ranking } from "./ranking.js";
 
 /** @import {Values, ViewProps} from "../types.js" */
 /**
- * @typedef {{kind: "table", description: string, columns: string[], rows: string[][], editable: boolean}} View
+ * @typedef {{kind: "table", description: string, columns: string[], rows: string[][], editable: boolean,
+ *   details: string[], bars: (number | null)[][] | null, picks: (Values | null)[], note: string}} View
  */
 
 /** @param {ViewProps<View>} props */
-export function Table({ view: { columns, rows, editable, description }, feature, experiment }) {
+export function Table(props) {
+  if (props.view.bars) return html`<${Ranking} ...${props} />`;
+  const { view, feature, experiment } = props;
+  const { columns, rows, editable, description } = view;
   const param = feature?.controls.rows ?? "";
   const field =
     !editable || experiment?.hidden.value.includes(param) ? undefined : experiment?.lab.params.properties[param];
