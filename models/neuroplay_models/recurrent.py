@@ -7,7 +7,6 @@ A cell maps (input, h, c) to a dict of its inner values, which holds the next `h
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -105,29 +104,3 @@ def sampling_distribution(logits: Tensor, temperature: float, top_k: int = 0, to
     ranked /= ranked.sum(dim=-1, keepdim=True)
     ranked[..., 1:] *= ranked.cumsum(dim=-1)[..., :-1] < top_p
     return torch.zeros_like(p).scatter(-1, order, ranked / ranked.sum(dim=-1, keepdim=True))
-
-
-class Ngram:
-    """p(last symbol | the n - 1 before) by counting, with one added to every count. Only what occurs is kept."""
-
-    def __init__(self, text: Tensor, symbols: int, n: int) -> None:
-        self.symbols, self.n = symbols, n
-        self.places = symbols ** torch.arange(n - 1, -1, -1)
-        keys = np.zeros(len(text) - n + 1, np.int64)  # each n-gram as one number, whose digits are its symbols
-        for i in range(n):
-            keys *= symbols
-            keys += text[i : i + len(keys)].numpy()
-        seen, counts = np.unique(keys, return_counts=True)  # many times quicker than torch's
-        self.seen, self.below = torch.from_numpy(seen), F.pad(torch.from_numpy(counts).cumsum(0), (1, 0))
-
-    def count(self, first: Tensor, last: Tensor) -> Tensor:
-        return (
-            self.below[torch.searchsorted(self.seen, last, right=True)]
-            - self.below[torch.searchsorted(self.seen, first)]
-        )
-
-    def log_probabilities(self, grams: Tensor) -> Tensor:
-        """`grams` is (..., n)."""
-        keys = (grams * self.places).sum(dim=-1)
-        context = keys - grams[..., -1]
-        return ((self.count(keys, keys) + 1) / (self.count(context, context + self.symbols - 1) + self.symbols)).log()

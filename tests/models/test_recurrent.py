@@ -1,6 +1,3 @@
-import math
-from collections import Counter
-
 import pytest
 import torch
 
@@ -40,12 +37,3 @@ def test_the_state_is_carried_across_a_cut_but_the_gradient_is_not(cell):
 def test_temperature_top_k_and_top_p(options, expected):
     logits = torch.tensor([0.1, 0.4, 0.2, 0.3]).log()
     assert recurrent.sampling_distribution(logits, *options).tolist() == pytest.approx(expected, abs=1e-6)
-
-
-def test_the_trigram_is_counting_with_one_added():
-    text = torch.randint(3, (200,), dtype=torch.uint8)
-    triples = Counter(map(tuple, text.unfold(0, 3, 1).tolist()))
-    expected = (triples[2, 0, 1] + 1) / (sum(triples[2, 0, last] for last in range(3)) + 3)
-    assert recurrent.Ngram(text, 3, 3).log_probabilities(torch.tensor([[2, 0, 1]])).item() == pytest.approx(
-        math.log(expected), abs=1e-6
-    )

@@ -22,10 +22,11 @@ from neuroplay.kit.params import Input, setting, steps
 from neuroplay.kit.presets import Claim, Preset
 from neuroplay.kit.views.grids import Bars
 from neuroplay.kit.views.text import Passage, Tokens
-from neuroplay_models import optimizers, recurrent
+from neuroplay_models import ngrams, optimizers, recurrent
 from neuroplay_models.randomness import generator, seeded
 
 MAX_WIDTH, MAX_LAYERS, MAX_PROMPT = 512, 3, 300
+BASELINES = {"bigram": 2, "trigram": 3}
 COUNTED = 5_000_000  # characters behind the baselines; more would hardly change them
 CONTEXT, WINDOW = 32, 128  # an evaluation reads CONTEXT characters unscored, and then scores WINDOW
 SAMPLE, TEST_PART, MAX_WINDOWS = 40, 32, 1024  # in windows
@@ -137,10 +138,9 @@ PRESETS = (
 
 
 @lru_cache(maxsize=3)
-def baselines(dataset: str) -> dict[str, recurrent.Ngram]:
+def counted(dataset: str) -> ngrams.Counts:
     corpus = texts.load(dataset)
-    orders = {"bigram": 2, "trigram": 3}
-    return {name: recurrent.Ngram(corpus.train[:COUNTED], len(corpus.alphabet), n) for name, n in orders.items()}
+    return ngrams.Counts(corpus.train[:COUNTED], len(corpus.alphabet), max(BASELINES.values()))
 
 
 def windows(text: Tensor, most: int) -> Tensor:
@@ -227,8 +227,9 @@ class CharLm(Lab[CharParams]):
 
     def score(self, name: str, text: Tensor) -> dict[str, float]:
         scores = {f"{name}_loss": float(self.surprises(text)[-WINDOW:].mean())}
-        for model, table in baselines(self.params.dataset).items() if name == "val" else ():
-            scores[f"{model}_loss"] = -float(table.log_probabilities(text.unfold(0, table.n, 1)[-WINDOW:]).mean())
+        for model, n in BASELINES.items() if name == "val" else ():
+            grams = text.unfold(0, n, 1)[-WINDOW:].flatten(0, 1)
+            scores[f"{model}_loss"] = -float(ngrams.add_delta(counted(self.params.dataset), grams, 1).log().mean())
         return scores
 
     def measure(self) -> dict[str, float]:
