@@ -1,0 +1,31 @@
+import re
+
+from on_the_page import drawn
+from playwright.sync_api import expect
+
+
+def test_a_click_on_a_counted_token_adds_it_to_the_prompt(visit):
+    page = visit("/labs/ngram#preset=names")
+    drawn(page)
+    page.locator("[data-view=next]").get_by_role("button", name="M", exact=True).click()
+    expect(page.locator("#field-next-prompt")).to_have_value("M")
+    expect(page.locator("[data-view=next] thead")).to_contain_text("after “<s>M”")
+
+
+def test_a_click_on_a_word_shows_what_was_expected_there(visit):
+    page = visit("/labs/word-lm")
+    page.fill("#field-forcing-sentence", "We must <b>act")
+    expect(page.locator("[data-view=forcing] .tower strong").first).to_have_text("we")
+    page.locator("[data-view=forcing] .tower").nth(1).click()
+    expect(page.locator("[data-view=expected] [role=img]")).to_have_attribute(
+        "aria-label", re.compile("“<s> we” .* to must")
+    )
+
+
+def test_a_click_on_a_neighbour_looks_it_up(visit):
+    page = visit("/labs/word2vec")
+    neighbour = page.locator("[data-view=neighbours] tbody button").first
+    word = neighbour.inner_text()
+    neighbour.click()
+    expect(page.locator("[data-view=neighbours] thead")).to_contain_text(f"Near “{word}”")
+    expect(page.locator("[data-view=map] .legend")).to_contain_text(f"near “{word}”")
