@@ -6,7 +6,9 @@ import pytest
 from hypothesis import settings
 
 from harness.server import Server
-from neuroplay.datasets import downloads, images
+from neuroplay.datasets import downloads, images, uploads
+from neuroplay.datasets.reading import process
+from neuroplay.datasets.reading.summary import Options
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
@@ -36,6 +38,16 @@ def small_cifar(monkeypatch, tmp_path):
             archive.addfile(member, io.BytesIO(table.tobytes()))
     yield records[:2150], records[2150:]
     images.load.cache_clear()
+
+
+@pytest.fixture
+def upload(tmp_path):
+    def add(content, name="a.csv"):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        process.prepare(tmp_path / name, name, Options(), uploads.folder(dataset := uploads.new_id()))
+        return dataset
+
+    return add
 
 
 @pytest.fixture(scope="session")

@@ -50,7 +50,7 @@ def test_the_playground_works_on_a_sub_path_behind_tls(proxied, visit):
     page.goto("/play/labs/tabular#steps=50&play")
     reaches(page, "finished")
     page.get_by_role("button", name="Use your own data").click()
-    large = {"name": "shop.csv", "mimeType": "text/csv", "buffer": as_csv(shop(40_000))}
+    large = {"name": "shop.csv", "mimeType": "text/csv", "buffer": as_csv(shop(40_000)).encode()}
     assert len(large["buffer"]) > 2**20  # nginx's own limit
     with page.expect_response("**/play/api/datasets") as uploaded:
         page.set_input_files("dialog input[type=file]", large)

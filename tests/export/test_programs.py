@@ -16,11 +16,16 @@ from neuroplay.datasets import downloads
 from neuroplay.export import programs
 from neuroplay.kit.descriptions import describe
 from neuroplay.labs import catalogue
+from samples import as_csv, shapes, shop
 
 LABS = pytest.mark.parametrize("lab", catalogue().values(), ids=list(catalogue()))
 WITHOUT_US = (
     "import sys, runpy; sys.modules['neuroplay'] = sys.modules['neuroplay_models'] = None; runpy.run_path(sys.argv[1])"
 )
+
+
+def upload_kind(lab):
+    return describe(lab).params["properties"].get("dataset", {}).get("x-uploads")
 
 
 def exported(run):
@@ -72,6 +77,15 @@ def test_the_script_of_every_preset_agrees_with_its_first_steps(lab, tmp_path):
             agrees(short(lab, preset.id, steps=2).finish(), tmp_path)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("lab", [lab for lab in catalogue().values() if upload_kind(lab)], ids=lambda lab: lab.id)
+def test_a_script_reads_the_users_own_data(lab, upload, tmp_path):
+    text = "".join(f"The {n} lambs of {n % 7} shepherds met {n % 11} wolves by the river.\n" for n in range(400))
+    files = {"table": (as_csv(shop(90)), "a.csv"), "text": (text, "a.txt"), "images": (shapes(30), "a.zip")}
+    agrees(short(lab, dataset=upload(*files[upload_kind(lab)]), steps=2).finish(), tmp_path)
+
+
+@pytest.mark.slow
 @LABS
 def test_no_script_uses_a_name_that_it_does_not_define(lab, tmp_path, monkeypatch):
     """A run reaches some of its code only late, and downloads are not to be had here."""

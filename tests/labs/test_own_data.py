@@ -7,24 +7,12 @@ from sklearn import datasets as oracle
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from driving import Driver
-from neuroplay.datasets import images, tables, uploads
-from neuroplay.datasets.reading import process
-from neuroplay.datasets.reading.summary import Options
+from neuroplay.datasets import images, tables
 from neuroplay.errors import Refused
 from neuroplay.labs import catalogue
 from neuroplay_models import mlp, tabular
 from pens import DIGITS, drawn
 from samples import as_csv, shapes, shop
-
-
-@pytest.fixture
-def upload(tmp_path):
-    def add(content, name="a.csv"):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        process.prepare(tmp_path / name, name, Options(), uploads.folder(dataset := uploads.new_id()))
-        return dataset
-
-    return add
 
 
 def draws_everything(run, **values):

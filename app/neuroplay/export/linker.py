@@ -49,10 +49,14 @@ class Linker:
     def copy_all(self) -> None:
         self.drafts: dict[Source, Draft] = {}
         self.copies: dict[ast.stmt, str] = {}
-        roots = [(self.main, line) for line in self.main.tree.body if not isinstance(line, ast.Import | ast.ImportFrom)]
-        for source, statement in [*roots, *((source, source.definitions[name]) for source, name in self.names.reached)]:
-            if statement not in self.copies:
+        pending = [
+            (self.main, line) for line in self.main.tree.body if not isinstance(line, ast.Import | ast.ImportFrom)
+        ]
+        while pending:
+            for source, statement in pending:
                 self.copies[statement] = self.copy(source, statement)
+            found = {source.definitions[name]: source for source, name in self.names.reached}
+            pending = [(source, statement) for statement, source in found.items() if statement not in self.copies]
 
     def draft(self, source: Source) -> Draft:
         return self.drafts.setdefault(source, Draft(source))
@@ -66,7 +70,7 @@ class Linker:
             draft.replace(at, at + len(statement.name), self.names.reach(Name(source, statement.name), scope))
         thinned = isinstance(table, ast.Dict) and self.thin(Name(source, next(bound(statement))), table)
         self.visit(statement, scope, skip=table if thinned else None)
-        return draft.text(statement)
+        return draft.text(statement) if self.names.given else ""
 
     def thin(self, name: Name, table: ast.Dict) -> bool:
         """Of a table with one entry on each line, keep those whose keys the settings or the code mention."""
@@ -116,7 +120,8 @@ class Linker:
         elif isinstance(node, ast.ClassDef):
             self.visit_class(node, scope)
         else:
-            self.visit_children(node, scope._replace(locals=scope.locals | local_names(node)), skip)
+            inner = local_names(node)
+            self.visit_children(node, scope._replace(locals=scope.locals | inner) if inner else scope, skip)
 
     def visit_children(self, node: ast.AST, scope: Scope, skip: ast.AST | None) -> None:
         if isinstance(node, ast.Constant) and isinstance(node.value, str):

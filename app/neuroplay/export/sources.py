@@ -5,7 +5,7 @@ import importlib
 import inspect
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -74,6 +74,7 @@ def bound(node: ast.AST) -> Iterator[str]:
             yield from bound(child)
 
 
+@lru_cache(maxsize=2**14)
 def local_names(node: ast.AST) -> set[str]:
     """Those of a function or a comprehension; none for any other node."""
     if isinstance(node, COMPREHENSIONS):

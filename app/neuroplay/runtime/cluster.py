@@ -68,7 +68,7 @@ class ClusterLane(Lane):
         await self.call(WARM_UP_SECONDS, remote.prepare, remote.versions())
 
     async def work(self, job: Slice, deadline: float) -> Outcome:
-        inputs = [job.initial, *(json.loads(ask.input) for ask in job.asks if '"dataset"' in ask.input)]
+        inputs = [job.initial, *(json.loads(ask.input) for ask in job.asks if ask.input.startswith('{"dataset"'))]
         for dataset in {str(values.get("dataset")) for values in inputs} - self.datasets:
             await self.send(dataset, deadline)
         return await self.call(deadline, remote.work, job)

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable
+from typing import Any
 
 import safetensors.torch
 import torch
 
 from neuroplay.runtime.trainee import Trainee
 
-WEIGHTS, WEIGHT_COUNT, STATE = "/weights", "/weight-count", "/state"
+WEIGHTS, WEIGHT_COUNT, STATE, FIGURE = "/weights", "/weight-count", "/state", "/figure"
 STATISTICS = re.compile("running_(mean|var)|num_batches_tracked")
 
 
@@ -24,8 +25,16 @@ def weight_count(trainee: Trainee) -> bytes:
     return b"%d" % sum(tensor.numel() for name, tensor in trainee.lab.learnt().items() if not STATISTICS.search(name))
 
 
-EXTRACTS: dict[str, Callable[[Trainee], bytes]] = {
+def figure(trainee: Trainee, title: str, views: list[Any]) -> bytes:
+    """Drawn by a worker, so that the time counts towards the caller's share."""
+    from neuroplay.kit import figures  # matplotlib takes half a second and 30 MB
+
+    return figures.png(title, views)
+
+
+EXTRACTS: dict[str, Callable[..., bytes]] = {
     WEIGHTS: weights,
     WEIGHT_COUNT: weight_count,
     STATE: lambda trainee: trainee.checkpoint().data,
+    FIGURE: figure,
 }

@@ -222,8 +222,8 @@ class Runs:
             self.require_room(record.workspace)
         return str(await self.answer(live, ask, acts=role == "action"))
 
-    async def extract(self, live: LiveRun, name: str) -> bytes:
-        answer = await self.answer(live, Ask(name), acts=False)
+    async def extract(self, live: LiveRun, name: str, **arguments: Any) -> bytes:
+        answer = await self.answer(live, Ask(name, json.dumps(arguments)), acts=False)
         assert isinstance(answer, bytes)
         return answer
 

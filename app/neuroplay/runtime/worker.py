@@ -117,7 +117,7 @@ def answer(trainee: Trainee, ask: Ask) -> Answer:
     value: str | bytes | Exception
     try:
         if ask.feature in EXTRACTS:
-            value = EXTRACTS[ask.feature](trainee)
+            value = EXTRACTS[ask.feature](trainee, **json.loads(ask.input))
         else:
             value = trainee.lab.features[ask.feature].call(trainee.lab, json.loads(ask.input)).model_dump_json()
     except Refused as refusal:

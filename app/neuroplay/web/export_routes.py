@@ -1,19 +1,22 @@
 """Files to take away from a run."""
 
 import asyncio
+import json
 from concurrent.futures import BrokenExecutor
 from functools import partial
-from typing import Literal
+from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Path, Response
+from pydantic import Field
 
 from neuroplay.errors import Forbidden, Unavailable
-from neuroplay.export import networks, programs, tables
-from neuroplay.runtime import extracts, timeline
+from neuroplay.export import charts, networks, programs, tables
+from neuroplay.kit.params import MAX_STEPS
+from neuroplay.runtime import extracts, past, timeline
 from neuroplay.runtime.lanes import apart
 from neuroplay.runtime.live import LiveRun
 from neuroplay.runtime.runs import Runs
-from neuroplay.web.bodies import MEDIA_TYPES, attachment
+from neuroplay.web.bodies import MEDIA_TYPES, Body, attachment
 from neuroplay.web.context import NamedRun, Runtime
 from neuroplay.web.problems import documented
 
@@ -39,7 +42,8 @@ async def program(runs: Runs, live: LiveRun, stem: str, as_notebook: bool) -> Re
     if dataset.startswith("upload-") and runs.workspaces.holder(record.workspace, dataset) != record.workspace:
         raise Forbidden("The program would hold data that this link only lets you train on.")
     origin = await runs.database.do(partial(timeline.origin, record.id))
-    made = await asyncio.to_thread(programs.assemble, live.run.lab, record, edits, origin)
+    async with runs.library.readers:
+        made = await asyncio.to_thread(programs.assemble, live.run.lab, record, edits, origin)
     name, text = (f"{stem}.ipynb", programs.notebook(made)) if as_notebook else (f"{stem}.py", programs.script(made))
     if made.files:
         return attachment(f"{stem}.zip", await asyncio.to_thread(programs.packed, {name: text, **made.files}))
@@ -61,3 +65,28 @@ async def export_run(format: Format, live: NamedRun, runs: Runtime) -> Response:
     if format == "onnx":
         return attachment(f"{stem}.onnx", await onnx_model(runs, live))
     return await program(runs, live, stem, format == "notebook")
+
+
+class Shot(Body):
+    step: int | None = Field(default=None, ge=0, le=MAX_STEPS, description="An earlier step; absent is the present.")
+    input: dict[str, Any] = Field(default={}, description="A view's options, or a probe's question.")
+
+
+@router.post(
+    "/{id}/pictures/{view}",
+    response_class=Response,
+    responses={200: {"content": {"image/png": {}}}} | documented(400, 413),
+)
+async def export_picture(
+    view: Annotated[str, Path(examples=["output", "curves"])], live: NamedRun, runs: Runtime, body: Shot | None = None
+) -> Response:
+    """A view or a probe as a PNG file; `curves` gives the charts of the metrics."""
+    run, body = live.run, body or Shot()
+    step = run.record.step if body.step is None else body.step
+    if view == "curves" and view not in run.lab.features:
+        title, views = run.lab.title, [chart.model_dump() for chart in charts.of(run, step)]
+    else:
+        title = run.lab.feature(view, "view", "probe").title
+        views = [json.loads((await past.rewind(runs, run, step, True, {view: body.input})).views[view])]
+    picture = await runs.extract(live, extracts.FIGURE, title=f"{title}, step {step:,}", views=views)
+    return attachment(f"{view}_{step}.png", picture)
