@@ -3,7 +3,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-SUITES = ["page", "interfaces", "tiny", "service", "uploads"]  # and `quality`, which needs downloads and ten minutes
+# `quality`, `words` and `attention` run only when named: they need downloads or many minutes.
+SUITES = ["page", "interfaces", "tiny", "service", "uploads", "workbench", "classroom", "faults"]
 
 for suite in sys.argv[1:] or SUITES:
     print(f"\n## {suite}\n\n| What | Measured | Target | |\n|---|---|---|---|")

@@ -60,7 +60,7 @@ class Server:
 
     def launch(self) -> None:
         """Start it, on the same port as before if there was a before, and wait until it has printed its link."""
-        self.folder.mkdir(exist_ok=True)
+        self.folder.mkdir(parents=True, exist_ok=True)
         with self.log.open("w") as log:
             command = [*self.command, *([] if "--port" in self.command else ["--port", str(self.port)])]
             self.process = subprocess.Popen(command, stdout=log, stderr=log, cwd=self.folder, env=clean_environment())

@@ -90,7 +90,7 @@ def test_a_picture_shows_the_step_that_was_asked_for(server):
 
 
 def test_a_run_on_an_upload_comes_as_a_zip_that_runs_alone_and_its_names_stay_text(server, tmp_path):
-    name = '"""); raise SystemExit  # \\'
+    name = '"""); raise SystemExit # \\'
     rows = [[i % 7, i * i % 5, i % 7 > 3] for i in range(80)]
     table = io.StringIO()
     csv.writer(table).writerows([["a", "b", name], *rows])

@@ -66,6 +66,8 @@ def test_a_labs_script_replays_a_short_run_with_its_live_edits(lab, tmp_path):
     fields = describe(lab).params["properties"]
     live = {name: field for name, field in fields.items() if "x-live" in field and field.get("type") == "number"}
     changes = {name: f["default"] / 2 or f["maximum"] / 100 for name, f in live.items()}
+    downloads.folder("").mkdir(exist_ok=True)
+    (tmp_path / "data").symlink_to(downloads.folder(""))  # the test of every preset has the data made anew
     agrees(short(lab).to(2).edit(**changes).finish(), tmp_path)
 
 

@@ -41,6 +41,13 @@ def test_a_run_link_only_looks_at_that_run_until_it_is_revoked(server):
     assert [viewer.api.get(path).status_code for path in (f"/api{run}", made["url"])] == [401, 404]
 
 
+def test_a_run_link_shows_its_tables_columns_but_not_its_rows(server):
+    dataset = upload(server).json()["id"]
+    run = server.start("tabular", params={"dataset": dataset}, paused=True)
+    seen = server.holding(link(server, "run", run=run[6:])["token"]).call("GET", f"/datasets/{dataset}")
+    assert (len(seen["columns"]), seen["sample"]) == (5, [])
+
+
 def test_an_experiment_link_lets_each_visitor_train_that_lab_in_private(server):
     ids = belongings(server)
     made = link(server, "experiment", lab="tabular", params={"dataset": ids["datasets"], "steps": 5})

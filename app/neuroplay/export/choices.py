@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from neuroplay.datasets import uploads
-from neuroplay.export.sources import Source
+from neuroplay.export.sources import Source, source_of
+from neuroplay.kit.lab import AnyLab, Lab
 from neuroplay.kit.params import Params
 
 PARAMS = ("p", "params", "self.params")  # what labs and the kit call a run's params
@@ -28,10 +29,19 @@ def is_refusal(statement: ast.stmt) -> bool:
 
 
 class Choices:
-    def __init__(self, states: Sequence[Params]) -> None:
+    def __init__(self, lab: type[AnyLab], states: Sequence[Params]) -> None:
         """`states` are the run's params at its start and after each edit."""
         self.states, self.dataset = states, getattr(states[0], "dataset", None)
         self.relied_on: set[str] = set()  # settings that the program can then no longer change
+        self.loaded = {self.dataset}  # by the lab, which may also name datasets itself
+        self.settled = set(type(states[0]).model_fields)  # but for those that the lab varies in a copy of its params
+        for source in {source_of(base.__module__) for base in lab.__mro__ if issubclass(base, Lab)}:
+            for call in (node for node in ast.walk(source.tree) if isinstance(node, ast.Call)):
+                holder, _, name = ast.unparse(call.func).rpartition(".")
+                if name == "model_copy":
+                    self.settled -= {part.value for part in ast.walk(call) if isinstance(part, ast.Constant)}
+                elif getattr(source.namespace.get(holder), "__package__", None) == "neuroplay.datasets":
+                    self.loaded |= {first.value for first in call.args[:1] if isinstance(first, ast.Constant)}
 
     def outcome(self, test: ast.expr, scope: Scope) -> bool | None:
         """That of a test of named choices and of numbers that are 0, if it is the same all through the run."""
@@ -41,12 +51,13 @@ class Choices:
             parts, decisive = [self.outcome(part, scope) for part in test.values], isinstance(test.op, ast.Or)
             return decisive if decisive in parts else None if None in parts else not decisive
         if isinstance(test, ast.Call):
-            return uploads.is_upload(self.dataset) if ast.unparse(test.func).endswith("is_upload") else None
+            answers = set(map(uploads.is_upload, self.loaded))
+            return answers.pop() if len(answers) == 1 and ast.unparse(test.func).endswith("is_upload") else None
         subject, others = (test.left, test.comparators) if isinstance(test, ast.Compare) else (test, [])
         names = (part.id for other in others for part in ast.walk(other) if isinstance(part, ast.Name))
         if not (name := self.setting(subject, scope)) or not scope.locals.isdisjoint(names):
             return None
-        values = [getattr(state, name) for state in self.states]
+        values = self.loaded if isinstance(subject, ast.Name) else [getattr(state, name) for state in self.states]
         if any(value and not isinstance(value, str | bool) for value in values):
             return None
         outcomes = {self.evaluate(test, value, scope) for value in values}
@@ -60,7 +71,7 @@ class Choices:
             return None
         holder = ast.unparse(node.value)
         ours = holder in PARAMS or (holder == "self" and scope.in_params)
-        return node.attr if ours and node.attr in type(self.states[0]).model_fields else None
+        return node.attr if ours and node.attr in self.settled else None
 
     def evaluate(self, test: ast.expr, value: Any, scope: Scope) -> bool:
         """The code that runs here is our own; the setting goes in as a value."""

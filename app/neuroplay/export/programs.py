@@ -126,7 +126,7 @@ def import_lines(imports: Mapping[str, Import]) -> str:
 def assemble(lab: type[AnyLab], record: Record, edits: list[Edit], origin: bytes | None) -> Program:
     main, dataset = Main(lab, record, edits, bool(origin)), record.initial.get("dataset")
     linker = Linker(
-        main.source(), Choices(main.states), {value for value in inside(main.values) if isinstance(value, str)}
+        main.source(), Choices(lab, main.states), {value for value in inside(main.values) if isinstance(value, str)}
     )
     files = {"data/source.safetensors": origin} if origin else {}
     files |= {"data/painted.json": json.dumps(main.painted).encode()} if main.painted else {}

@@ -17,7 +17,7 @@ GUESTS = re.compile(r"\w+ /api/(runs(/.*)?|previews|compare|link|submissions)|GE
 LINKS = re.compile(r"GET /api/link|POST /api/workspaces")
 VIEWERS = re.compile(
     r"GET /api/runs/[^/]+(/(metrics|edits|timeline|stream|views/[^/]+))?"
-    r"|POST /api/runs/[^/]+/(rewind|(probes|pictures)/[^/]+)"
+    r"|GET /api/(link|datasets/[^/]+)|POST /api/runs/[^/]+/(rewind|(probes|pictures)/[^/]+)"
 )
 
 
@@ -62,7 +62,7 @@ class Access:
             self.workspaces.charge_request(link.id if link.workspace == OWNER else link.workspace)
             if link.terms.run and path.startswith("/api/runs/") and path.split("/")[3] != link.terms.run:
                 raise NotFound("There is no such run. It may have been deleted.")
-            if link.terms.run and not (VIEWERS.fullmatch(call) or call == "GET /api/link"):
+            if link.terms.run and not VIEWERS.fullmatch(call):
                 raise Forbidden("This link only shows one run.")
             if not link.terms.run and not LINKS.fullmatch(call):
                 raise Forbidden("This link's token only makes a workspace: POST /api/workspaces, and use that key.")

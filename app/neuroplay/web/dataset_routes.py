@@ -10,13 +10,13 @@ from itertools import chain, islice
 from pathlib import Path, PureWindowsPath
 from typing import Annotated, NamedTuple
 
-from fastapi import APIRouter, Depends, Form, UploadFile
+from fastapi import APIRouter, Depends, Form, Request, UploadFile
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ValidationError
 
 from neuroplay.datasets import tables, uploads
 from neuroplay.datasets.reading.summary import MAX_BYTES, Options
-from neuroplay.errors import Refused, Unavailable, WrongState
+from neuroplay.errors import NotFound, Refused, Unavailable, WrongState
 from neuroplay.export.tables import safe_csv
 from neuroplay.runtime.library import Dataset
 from neuroplay.web.bodies import Body, Name
@@ -77,10 +77,14 @@ async def list_datasets(runs: Runtime, workspace: Workspace) -> DatasetList:
 
 
 @router.get("/datasets/{id}")
-async def get_dataset(id: str, runs: Runtime, workspace: Workspace) -> Dataset:
+async def get_dataset(id: str, runs: Runtime, workspace: Workspace, request: Request) -> Dataset:
     """An upload, or one of the built-in tables."""
     if id in tables.NAMES:
         return Dataset(**dict(await asyncio.to_thread(tables.summary, id)), id=id, name=id)
+    if link := request.state.caller.link:  # it shows a run, whose probes need the columns but none of the rows
+        if (await runs.get(workspace, link.terms.run)).run.record.params.get("dataset") != id:
+            raise NotFound("There is no such dataset. It may have been deleted.")
+        return (await runs.library.get(workspace, id)).model_copy(update={"sample": [], "notes": []})
     return await runs.library.get(workspace, id)
 
 

@@ -17,7 +17,11 @@ def data_folder(name: str) -> Path:
 
 
 def kept(name: str, make: Callable[[], bytes]) -> bytes:
-    return make()
+    if not (path := data_folder(name) / "data").exists():
+        content = make()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+    return path.read_bytes()
 
 
 def download(name: str) -> None:
