@@ -1,6 +1,7 @@
 // The control for one field, chosen from its schema.
 
 import { choiceLabel } from "../format.js";
+import { ColourPicker } from "../inputs/colour.js";
 import { Pad, Pads } from "../inputs/pad.js";
 import { html, inputOf, useCell } from "../ui.js";
 import { Picture } from "../views/picture.js";
@@ -14,6 +15,8 @@ import { RunChoice } from "./runs.js";
  * @typedef {{id: string, field: Field, value: any, onChange: (value: any) => void, eager?: boolean,
  *   onDrag?: false | ((value: number) => void), label?: string, experiment?: import("../experiment.js").Experiment, error?: string, thumbnails?: Record<string, View>}} ControlProps
  */
+
+const SHORT_TEXT = 30; // characters that fit on one line
 
 /** @param {ControlProps} props */
 function Thumbnails({ id, field, value, onChange, thumbnails = {} }) {
@@ -44,7 +47,7 @@ const Switch = ({ id, value, onChange, label }) =>
 
 /** @param {ControlProps} props */
 const Text = ({ id, field, value, onChange }) =>
-  html`<textarea id="field-${id}" rows="2" value=${value} maxlength=${field.maxLength} aria-describedby="about-${id}"
+  html`<textarea id="field-${id}" rows=${(field.maxLength ?? Infinity) > SHORT_TEXT ? 2 : 1} value=${value} maxlength=${field.maxLength} aria-describedby="about-${id}"
     placeholder="Type here" spellcheck=${false} onInput=${(/** @type {Event} */ event) => onChange(inputOf(event).value)} />`;
 
 /** A control without its label or slider, for a table. @param {ControlProps} props */
@@ -100,6 +103,7 @@ function kindOf({ field, thumbnails }) {
   if (field["x-widget"] === "row") return RowFields;
   if (thumbnails) return Thumbnails;
   if (field["x-widget"] === "picture") return field.type === "array" ? Pads : Pad;
+  if (field["x-widget"] === "colour") return ColourPicker;
   if (field["x-widget"] === "run") return RunChoice;
   if (field.enum) return Choice;
   if (field.type === "boolean") return Switch;

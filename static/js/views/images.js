@@ -6,12 +6,14 @@ import { unpack } from "./arrays.js";
 import { ARROWS, bitmap, pointerAt, useCanvas, useSize } from "./canvas.js";
 import { SignedScale, Tip } from "./legend.js";
 import { palette } from "./palette.js";
+import { Swatches } from "./swatches.js";
 
 /** @import {Packed, Values, ViewProps} from "../types.js" */
 /**
  * @typedef {{label: string, pixels: Packed, signed: boolean, captions: string[], picks: Values[],
  *   selected: number | null, across: number | null, box: number[] | null, cursor: boolean, size: number}} Tiles
- * @typedef {{kind: "images", description: string, groups: Tiles[], direction: string, note: string}} View
+ * @typedef {{kind: "images", description: string, groups: Tiles[], direction: string, note: string,
+ *   swatches?: import("./swatches.js").Swatch[], across: number}} View
  */
 
 /** @import {Palette} from "./palette.js" */
@@ -195,6 +197,7 @@ function Group({ view: group, feature, experiment }) {
 
 /** @param {ViewProps<View>} props */
 export function Images({ view, feature, experiment }) {
+  if (view.swatches?.length) return html`<${Swatches} view=${view} experiment=${experiment} />`;
   const scaled = feature && view.groups.some(({ signed }) => signed);
   return html`<div class="images" role="group" aria-label=${view.description}>
     <div class="groups ${view.direction}">

@@ -23,9 +23,20 @@ class Tiles(BaseModel):
     size: float = Field(default=1, description="Its share of the view's room.")
 
 
+class Swatch(BaseModel):
+    """A patch of one colour, with words on it."""
+
+    colour: str = Field(description="As #rrggbb.")
+    name: str
+    note: str = ""
+    pick: dict[str, Any] | None = Field(default=None, description="The inputs that a click on it sets.")
+
+
 class Images(Picture):
     kind: Literal["images"] = "images"
-    groups: list[Tiles]
+    groups: list[Tiles] = []
+    swatches: list[Swatch] = Field(default=[], description="Shown instead of groups.")
+    across: int = Field(default=1, description="Swatches in a row.")
     direction: Literal["rows", "columns"] = "rows"
     note: str = Field(default="", description="A line of text under the pictures.")
 
