@@ -102,7 +102,7 @@ def probabilities(z: Tensor, loss: str) -> Tensor:
     """One column for each class, summing to 1."""
     if loss == "mse":  # each output estimates its own class: p = (1 + tanh z) / 2 = sigmoid(2z)
         z = 2 * z if z.shape[1] == 1 else F.logsigmoid(2 * z)
-    return (F.pad(z, (1, 0)) if z.shape[1] == 1 else z).softmax(dim=1)
+    return torch.cat([-z, z], dim=1).sigmoid() if z.shape[1] == 1 else z.softmax(dim=1)
 
 
 def correct(z: Tensor, y: Tensor) -> Tensor:

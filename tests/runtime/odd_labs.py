@@ -1,8 +1,8 @@
 """A lab that misbehaves on request, for testing the runtime."""
 
 import os
+import socket
 import time
-from multiprocessing.connection import Connection
 
 import torch
 
@@ -67,8 +67,8 @@ class Counter(Lab[CounterParams]):
 
 
 def die_while_answering():
-    def half(connection, message):
-        connection._send(len(message).to_bytes(4, "big") + bytes(message[:10]))
+    def half(line, message):
+        line.send(message[:10])
         os._exit(1)
 
-    Connection._send_bytes = half
+    socket.socket.sendall = half

@@ -172,7 +172,7 @@ async def test_a_large_checkpoint_stays_in_the_worker_yet_a_crash_loses_no_edit(
     await runs.ask(live, "action", "double", {})
     assert live.run.checkpoint.step < live.run.record.step
     live_lane = next(iter(dispatcher.ready))
-    live_lane.processes[0].kill()
+    live_lane.process.kill()
     tripled, doubled = (edit.step for edit in live.run.edits)
     assert (await ended(runs, live)).metrics["total"] == 2 * (tripled + 3 * (doubled - tripled)) + 3 * (400 - doubled)
 
@@ -182,7 +182,7 @@ async def test_a_frozen_worker_is_replaced(runs, dispatcher, monkeypatch):
     await reaching(live, 1)
     monkeypatch.setattr(dispatcher, "deadline", 2)
     await reaching(live, live.run.record.step + 30)
-    frozen = psutil.Process(next(iter(dispatcher.ready)).processes[0].pid)
+    frozen = psutil.Process(next(iter(dispatcher.ready)).process.pid)
     frozen.send_signal(signal.SIGSTOP)
     assert (await ended(runs, live)).metrics["total"] == 200
     assert not frozen.is_running()
@@ -282,7 +282,7 @@ async def test_a_worker_that_dies_halfway_through_a_result_is_noticed():
     lane = LocalLane()
     await lane.ready()
     with pytest.raises(LaneLost, match="died"):
-        await lane.result(lane.pool.submit(die_while_answering), 30)
+        await lane.call(30, die_while_answering)
     lane.close()
 
 

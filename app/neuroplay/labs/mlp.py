@@ -1,7 +1,7 @@
 """The multilayer perceptron on points in the plane."""
 
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator
+from functools import lru_cache, partial
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import torch
@@ -10,7 +10,7 @@ from torch import Tensor
 
 from neuroplay.datasets import plane, uploads
 from neuroplay.errors import Refused
-from neuroplay.kit import diagnoses, pairs, planes, training
+from neuroplay.kit import diagnoses, graphs, pairs, planes, training
 from neuroplay.kit.diagnoses import Diagnosis, History
 from neuroplay.kit.lab import FeedForward, Lab, Metric, action, probe, view
 from neuroplay.kit.pairs import UPLOAD, PairParams
@@ -171,6 +171,17 @@ class Examples(NamedTuple):
     y: Tensor  # (count, outputs): a number, 0 or 1, or one-hot
 
 
+@lru_cache(maxsize=32)
+def grid_features(side: int, names: tuple[str, ...]) -> Tensor:
+    return features(planes.pixels(side, EXTENT), names)
+
+
+@lru_cache(maxsize=32)
+def input_column(side: int, chosen: tuple[str, ...]) -> GraphLayer:
+    nodes = [Node(id=name, label=label, on=name in chosen) for name, label in FEATURE_LABELS.items()]
+    return graphs.column("Inputs", nodes, grid_features(side, tuple(FEATURE_LABELS)), None)
+
+
 class Mlp(Lab[MlpParams]):
     id = "mlp"
     title = "Multilayer perceptron"
@@ -241,8 +252,11 @@ class Mlp(Lab[MlpParams]):
         self.net.advance(steps)
 
     def predict(self, points: Tensor) -> Tensor:
+        return self.answer(features(points, self.params.features))
+
+    def answer(self, x: Tensor) -> Tensor:
         """A probability for each class, or the one predicted number."""
-        z = self.net.values(features(points, self.params.features))[-1]
+        z = self.net.values(x)[-1]
         return mlp.probabilities(z, self.params.loss) if self.classes else z
 
     def read(self, _: Tensor, old: Tensor, theta: Tensor, *data: Tensor) -> list[Tensor]:
@@ -288,32 +302,15 @@ class Mlp(Lab[MlpParams]):
     def network(self) -> Graph:
         """Each square is a neuron's map of the plane. Click a line to set its weight."""
         p = self.params
-        side = 40 if sum(p.hidden) <= 32 else 28 if sum(p.hidden) <= 128 else 16
-        grid = planes.pixels(side, EXTENT)
-
-        def column(label: str, nodes: list[Node], values: Tensor, layer: mlp.Layer | None) -> GraphLayer:
-            peaks = values.nan_to_num().abs().amax(dim=0).clamp(min=1)
-            return GraphLayer(
-                label=label,
-                nodes=nodes,
-                maps=Array.shades((values / peaks).T.reshape(-1, side, side)),
-                peaks=peaks.tolist(),
-                weights=layer and Array.exact(layer.weight),
-                biases=layer and Array.exact(layer.bias),
-            )
-
-        def numbered(names: Sequence[str]) -> list[Node]:
-            return [Node(id=str(i), label=name) for i, name in enumerate(names)]
-
+        side = 32 if sum(p.hidden) <= 32 else 24 if sum(p.hidden) <= 128 else 16
         *layers, last = self.net.layers()
-        *hidden, z = self.net.values(features(grid, p.features))[1:]
-        inputs = [Node(id=name, label=FEATURE_LABELS[name], on=name in p.features) for name in FEATURES]
-        columns = [column("Inputs", inputs, features(grid, list(FEATURES)), None)]
+        *hidden, z = self.net.values(grid_features(side, p.features))[1:]
+        columns = [input_column(side, p.features)]
         for i, (layer, values) in enumerate(zip(layers, hidden, strict=True), start=1):
-            nodes = numbered([f"neuron {j + 1}" for j in range(values.shape[1])])
-            columns.append(column(f"Layer {i}", nodes, values, layer))
-        outputs = numbered(self.class_names if self.classes > 2 else ["output"])
-        columns.append(column("Output", outputs, z, last))
+            names = tuple(f"neuron {j + 1}" for j in range(values.shape[1]))
+            columns.append(graphs.column(f"Layer {i}", graphs.numbered(names), values, layer))
+        outputs = graphs.numbered(tuple(self.class_names) if self.classes > 2 else ("output",))
+        columns.append(graphs.column("Output", outputs, z, last))
         return Graph(
             description=f"A network of widths {self.net.widths} with {len(self.net.theta):,} weights and biases; "
             f"the largest in size is {float(self.net.theta.abs().max()):.3g}.",
@@ -324,8 +321,8 @@ class Mlp(Lab[MlpParams]):
     @view("Prediction", "beside", paint="points", point="point")
     def output(self) -> Plane:
         """Dots are data; behind them is the network's answer."""
-        side = 128 if len(self.net.theta) < 400 else 96 if len(self.net.theta) < 3000 else 64
-        field = self.predict(planes.pixels(side, EXTENT))
+        side = 80 if len(self.net.theta) < 3000 else 64
+        field = self.answer(grid_features(side, self.params.features))
         if self.classes == 2:
             field = field[:, 1:] - field[:, :1]
         scores = self.judge("training", self.train).items()

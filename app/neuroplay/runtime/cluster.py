@@ -7,12 +7,12 @@ import pickle
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from distributed import Client, Future
 
 from neuroplay.datasets import manifests
-from neuroplay.runtime import nodes, remote
+from neuroplay.runtime import lanes, nodes, remote
 from neuroplay.runtime.dispatcher import Dispatcher
 from neuroplay.runtime.lanes import WARM_UP_SECONDS, Lane, LaneLost
 from neuroplay.runtime.slices import Outcome, Slice
@@ -38,7 +38,7 @@ class ClusterLane(Lane):
             raise LaneLost("Its worker had left.", during=False)
         # As bytes, so that the scheduler imports nothing of a lab, and Dask does not search the arguments.
         future: Future[bytes] = self.client.submit(
-            remote.call, pickle.dumps((function, arguments)), workers=[self.name], pure=False
+            lanes.attempt, pickle.dumps((function, arguments)), workers=[self.name], pure=False
         )
         answer, gone = asyncio.ensure_future(future), asyncio.ensure_future(self.closed.wait())
         try:
@@ -54,10 +54,7 @@ class ClusterLane(Lane):
             answer.cancel()
             gone.cancel()
             future.release()
-        failed, result = pickle.loads(answer.result())
-        if failed:
-            raise result
-        return result  # type: ignore[no-any-return]
+        return cast(T, lanes.result_of(answer.result()))
 
     def restart(self) -> None:
         """Cancelling does not stop a task, so the worker's nanny is asked to kill it."""
@@ -71,7 +68,7 @@ class ClusterLane(Lane):
         inputs = [job.initial, *(json.loads(ask.input) for ask in job.asks if ask.input.startswith('{"dataset"'))]
         for dataset in {str(values.get("dataset")) for values in inputs} - self.datasets:
             await self.send(dataset, deadline)
-        return await self.call(deadline, remote.work, job)
+        return await self.call(deadline, lanes.work, job)
 
     async def send(self, dataset: str, deadline: float) -> None:
         """Give the worker the files that it lacks, and have it drop the uploads that are gone from here."""
@@ -90,7 +87,7 @@ async def follow(dispatcher: Dispatcher, address: str, key: Path | None) -> None
     nodes.configure()
     address, told = nodes.checked(address, key), False
     while True:
-        lanes: dict[str, ClusterLane] = {}
+        known: dict[str, ClusterLane] = {}
         client = None
         try:
             client = Client(address, asynchronous=True, security=nodes.security(key), set_as_default=False, timeout=2)
@@ -102,19 +99,19 @@ async def follow(dispatcher: Dispatcher, address: str, key: Path | None) -> None
                 if (identity := identity or about["id"]) != about["id"]:
                     break
                 for worker in [
-                    name for name, lane in lanes.items() if lane.closed.is_set() or name not in about["workers"]
+                    name for name, lane in known.items() if lane.closed.is_set() or name not in about["workers"]
                 ]:
-                    lanes.pop(worker).close()
-                for worker in about["workers"].keys() - lanes.keys():
-                    lanes[worker] = ClusterLane(client, worker)
-                    dispatcher.spawn(dispatcher.use(lanes[worker]))
+                    known.pop(worker).close()
+                for worker in about["workers"].keys() - known.keys():
+                    known[worker] = ClusterLane(client, worker)
+                    dispatcher.spawn(dispatcher.use(known[worker]))
                 await asyncio.sleep(POLL_SECONDS)
         except Exception as error:
             if not told:
                 log.warning("No scheduler answers at %s. The server will connect when one does. (%s)", address, error)
             told = True
         finally:
-            for lane in lanes.values():
+            for lane in known.values():
                 lane.blameless = True
                 lane.close()
             if client:

@@ -1,7 +1,6 @@
 """Hands slices to lanes, and shares their time: between workspaces first, and then between each one's runs."""
 
 import asyncio
-import contextlib
 import logging
 import math
 import time
@@ -39,7 +38,9 @@ class Dispatcher:
     def __init__(self, deadline: float) -> None:
         self.deadline = deadline  # seconds after which a worker counts as frozen
         self.ready: set[Lane] = set()
+        self.warm = asyncio.Event()  # some worker has been ready
         self.idle: list[Lane] = []
+        self.lent: dict[LiveRun, Lane] = {}
         self.waiting: dict[LiveRun, float] = {}  # with the time at which each is due
         self.tiers = {tier: Share() for tier in Tier}
         self.accounts: defaultdict[tuple[Tier, str], Share] = defaultdict(Share)
@@ -56,8 +57,7 @@ class Dispatcher:
                 lane = LocalLane()
 
         async def start_others() -> None:
-            with contextlib.suppress(Exception):
-                await first.ready()
+            await self.warm.wait()
             for _ in range(count - 1):
                 self.spawn(keep(LocalLane()))
 
@@ -82,6 +82,7 @@ class Dispatcher:
             await lane.ready()
             log.info("Worker %s is ready.", lane.name)
             self.ready.add(lane)
+            self.warm.set()
             self.idle.append(lane)
             self.dispatch()
             await lane.closed.wait()
@@ -99,6 +100,9 @@ class Dispatcher:
         if live.in_flight or (due := live.due()) == math.inf:
             self.waiting.pop(live, None)
         else:
+            live.due_since = max(
+                due, time.monotonic() if live not in self.waiting else min(live.due_since, time.monotonic())
+            )
             self.waiting[live] = due
         self.dispatch()
 
@@ -128,8 +132,10 @@ class Dispatcher:
         return not live.touched or used > self.tiers[live.tier].clock + MAX_LEAD_SECONDS, live.tier, used, live.used
 
     def begin(self, live: LiveRun, lane: Lane) -> None:
+        live.waited += (time.monotonic() - live.due_since - live.waited) / 4
         del self.waiting[live]
         self.idle.remove(lane)
+        self.lent[live] = lane
         live.in_flight = True
         account, out_of_turn = self.accounts[live.tier, live.account], not self.rank(live)[0]
         self.tiers[live.tier].admit(account, out_of_turn)
@@ -141,9 +147,12 @@ class Dispatcher:
             if not live.deleted:
                 await self.attempt(live, lane, live.plan(lane), account)
         live.in_flight = False
-        if not lane.closed.is_set():
-            self.idle.append(lane)
+        self.release(live)
         self.notice(live)
+
+    def release(self, live: LiveRun) -> None:
+        if (lane := self.lent.pop(live, None)) and not lane.closed.is_set():
+            self.idle.append(lane)
 
     async def work(self, live: LiveRun, lane: Lane, plan: Plan, account: Share) -> Outcome:
         began = time.monotonic()
@@ -157,6 +166,11 @@ class Dispatcher:
             self.slices, self.busy_seconds = self.slices + 1, self.busy_seconds + seconds
             live.used += min(seconds, MAX_LEAD_SECONDS)  # more is a worker's fault, or a first load of data
             account.used += min(seconds, MAX_LEAD_SECONDS)
+            # If another run is next in any case, the lane need not wait while this one's outcome is stored.
+            rank = self.rank(live)
+            if any(not other.pinned and self.rank(other) < rank for other in self.due(time.monotonic())):
+                self.release(live)
+                self.dispatch()
 
     async def attempt(self, live: LiveRun, lane: Lane, plan: Plan, account: Share) -> None:
         live.lane = None  # until the outcome is stored, no worker's state is known to be the run's

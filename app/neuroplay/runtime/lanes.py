@@ -1,20 +1,25 @@
 """Lanes: one worker each, with one slice in flight. This module imports no torch, so workers start early."""
 
 import asyncio
+import contextlib
 import gc
 import multiprocessing
 import os
+import pickle
 import signal
+import socket
 import sys
 import threading
+import traceback
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
-from typing import Any, TypeVar
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any, TypeVar, cast
 
 from neuroplay.runtime.slices import Outcome, Slice
 
 T = TypeVar("T")
+HEADER = 8  # bytes that give the length of a message
 WARM_UP_SECONDS = 300  # a first import of torch from a cold disk can take minutes
 
 
@@ -87,41 +92,72 @@ class Lane(ABC):
         self.closed.set()
 
 
+def attempt(packed: bytes) -> bytes:
+    """Make a pickled call. An exception comes back as a result, so that any other failure means a lost worker."""
+    try:
+        function, arguments = pickle.loads(packed)
+        return pickle.dumps((False, function(*arguments)))
+    except Exception as error:
+        error.add_note("".join(traceback.format_tb(error.__traceback__)))
+        return pickle.dumps((True, error))
+
+
+def result_of(packed: bytes) -> Any:
+    failed, result = pickle.loads(packed)
+    if failed:
+        raise result
+    return result
+
+
+def serve(line: socket.socket) -> None:
+    follow_parent()
+    line.setblocking(True)
+    with contextlib.suppress(ConnectionError), line.makefile("rb") as calls:
+        prepare()
+        while size := calls.read(HEADER):
+            answer = attempt(calls.read(int.from_bytes(size)))
+            line.sendall(len(answer).to_bytes(HEADER) + answer)
+
+
 class LocalLane(Lane):
-    """A worker process on this machine, started at once."""
+    """A worker process on this machine, started at once.
+
+    It is called over a socket. A process pool would pass each slice through two more threads, at several times the cost.
+    """
 
     def __init__(self) -> None:
         super().__init__()
-        context = multiprocessing.get_context("spawn")
-        self.pool = ProcessPoolExecutor(1, mp_context=context, initializer=follow_parent)
-        others = multiprocessing.active_children()
-        self.prepared = self.pool.submit(prepare)  # the first submission starts the process
-        self.processes = [child for child in multiprocessing.active_children() if child not in others]
-        # The pool keeps its own copy of the worker's end of the pipe, and so would wait for ever for the rest of a
-        # result whose writer has died. The worker has its copy by now.
-        self.pool._result_queue._writer.close()  # type: ignore[attr-defined]
-        self.name = f"process {self.processes[0].pid}"
+        self.line, theirs = socket.socketpair()
+        with theirs:
+            self.process = multiprocessing.get_context("spawn").Process(target=serve, args=[theirs], daemon=True)
+            self.process.start()
+        self.name = f"process {self.process.pid}"
+        self.writer: asyncio.StreamWriter | None = None
 
     async def ready(self) -> None:
-        await self.result(self.prepared, WARM_UP_SECONDS)
+        self.reader, self.writer = await asyncio.open_connection(sock=self.line, limit=2**24)
+        await self.call(WARM_UP_SECONDS, int)  # anything: it answers once it is prepared
 
     async def work(self, job: Slice, deadline: float) -> Outcome:
-        try:
-            future = self.pool.submit(work, job)
-        except BrokenExecutor:
-            raise LaneLost("Its worker had died.", during=False) from None
-        return await self.result(future, deadline)
+        return await self.call(deadline, work, job)
 
-    async def result(self, future: Future[T], deadline: float) -> T:
+    async def call(self, deadline: float, function: Callable[..., T], *arguments: Any) -> T:
+        if self.writer is None or self.reader.at_eof() or self.writer.is_closing():
+            raise LaneLost("Its worker had died.", during=False)
+        packed = pickle.dumps((function, arguments))
         try:
-            return await asyncio.wait_for(asyncio.wrap_future(future), deadline)
-        except BrokenExecutor:
+            self.writer.writelines([len(packed).to_bytes(HEADER), packed])
+            async with asyncio.timeout(deadline):
+                answer = await self.reader.readexactly(int.from_bytes(await self.reader.readexactly(HEADER)))
+        except (asyncio.IncompleteReadError, ConnectionError):
             raise LaneLost("Its worker died, perhaps for lack of memory.", during=True) from None
         except TimeoutError:
             raise LaneLost(f"Its worker gave no answer for {deadline:g} seconds.", during=True) from None
+        return cast(T, result_of(answer))
 
     def close(self) -> None:
-        super().close()
-        for process in self.processes:
-            process.kill()  # it holds nothing that is not kept elsewhere, and may be frozen
-        self.pool.shutdown(cancel_futures=True)
+        if not self.closed.is_set():
+            super().close()
+            self.process.kill()  # it holds nothing that is not kept elsewhere, and may be frozen
+            self.process.join()
+            (self.writer or self.line).close()

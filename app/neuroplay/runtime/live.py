@@ -17,7 +17,8 @@ from neuroplay.runtime.slices import Answer, Ask, Outcome, Slice
 from neuroplay.runtime.watchers import Frame, Subscription, Watcher
 
 SLICE_SECONDS = 0.07
-FRAME_SECONDS = 1 / 60
+FRAME_SECONDS, MINOR_FRAME_SECONDS, SLOWEST_FRAME_SECONDS = 1 / 60, 0.1, 2.0
+MINOR_PATIENCE = 30
 MAX_BACKLOG_SECONDS = 0.25  # a paced run that was held up does not race to make up more than this
 
 
@@ -47,6 +48,7 @@ class LiveRun:
         self.account = account  # the workspace whose share of the lanes it uses
         self.lock = asyncio.Lock()  # held by whoever is changing the run: a slice in flight, or a control
         self.watchers: set[Watcher] = set()
+        self.views = 0  # different pictures that they have asked for
         self.questions: list[Question] = []
         self.deleted = False
         self.broken = False  # a slice raised, so none is tried again unasked
@@ -54,6 +56,7 @@ class LiveRun:
         self.in_flight = False
         self.lane: Lane | None = None  # whose worker holds the present state
         self.used = 0.0  # seconds of lane time, on the dispatcher's fair-share clock
+        self.due_since = self.waited = 0.0  # the second is how long it has lately had to queue
         self.touched = False
         self.answered = False  # the last slice did nothing but answer questions
         self.losses = 0  # workers lost in a row
@@ -99,10 +102,11 @@ class LiveRun:
     def frame_due(self, subscription: Subscription) -> float:
         if not subscription.credit or subscription.frame:
             return math.inf
-        interval = subscription.shortest
+        interval = MINOR_FRAME_SECONDS if subscription.minor else FRAME_SECONDS
         if self.run.active:
-            views = len({item.ask for item in self.subscriptions()})
-            interval = max(interval, subscription.cost * views / self.run.lab.view_share)
+            interval = max(interval, subscription.cost * self.views / self.run.lab.view_share)
+            if subscription.minor:  # on a crowded server, the stage comes first
+                interval = max(interval, min(SLOWEST_FRAME_SECONDS, MINOR_PATIENCE * self.waited))
         return subscription.shown_at + interval
 
     def steps_due(self) -> float:
@@ -120,6 +124,7 @@ class LiveRun:
         run = self.run
         if self.deleted:
             return math.inf
+        self.views = len({item.ask for item in self.subscriptions()})
         unkept = not (run.active or self.broken) and run.unkept
         if self.questions or unkept:
             return self.not_before

@@ -1,23 +1,11 @@
-"""The tasks that a Dask worker is given. The scheduler imports this module too, so it imports no torch."""
+"""Warming a Dask worker up, once it is known to compute what the server would."""
 
 import importlib.metadata
-import pickle
 from functools import cache
 
 from neuroplay import __version__
 from neuroplay.errors import Unavailable
 from neuroplay.runtime import lanes
-
-work = lanes.work
-
-
-def call(packed: bytes) -> bytes:
-    """An exception comes back as a result. Whatever Dask itself raises then means that the task was lost."""
-    try:
-        function, arguments = pickle.loads(packed)
-        return pickle.dumps((False, function(*arguments)))
-    except Exception as error:
-        return pickle.dumps((True, error))
 
 
 def versions() -> str:

@@ -20,7 +20,7 @@ from neuroplay.runtime import store
 from neuroplay.runtime.database import Task
 from neuroplay.runtime.dispatcher import Dispatcher
 from neuroplay.runtime.library import Library
-from neuroplay.runtime.live import FRAME_SECONDS, LiveRun, Question, Tier
+from neuroplay.runtime.live import LiveRun, Question, Tier
 from neuroplay.runtime.records import ACTIVE, Change, Record
 from neuroplay.runtime.run import Run
 from neuroplay.runtime.slices import Ask
@@ -29,7 +29,6 @@ from neuroplay.runtime.workspaces import Workspaces
 
 COVERS = "covers"  # the workspace of the runs that draw the home page's pictures
 MAX_ACTIVE = 256  # in the owner's workspace
-MINOR_FRAME_SECONDS = 0.1  # for pictures below the stage
 
 
 def new_run(
@@ -261,7 +260,7 @@ class Runs:
         for name, values in wanted.items():
             minor = lab.feature(name, "view", "probe").place in ("below", "more")
             ask = Ask(name, json.dumps(values, sort_keys=True))  # checked when drawn, and refused in its own frame
-            subscriptions.append(Subscription(ask, MINOR_FRAME_SECONDS if minor else FRAME_SECONDS))
+            subscriptions.append(Subscription(ask, minor))
         watcher.subscribe(subscriptions)
         live.touched = True
         self.dispatcher.notice(live)

@@ -5,6 +5,7 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import safetensors.numpy
 import safetensors.torch
 import torch
 from torch import Tensor
@@ -43,8 +44,8 @@ class Trainee:
         return self.step == self.lab.params.steps or (on_schedule and self.lab.settled())
 
     def checkpoint(self) -> Checkpoint:
-        state = {name: tensor.detach().contiguous() for name, tensor in self.lab.state().items()}
-        return Checkpoint(self.step, self.edits, self.lab.params.plain(), safetensors.torch.save(state))
+        state = {name: tensor.detach().contiguous().numpy() for name, tensor in self.lab.state().items()}
+        return Checkpoint(self.step, self.edits, self.lab.params.plain(), safetensors.numpy.save(state))
 
     def size(self) -> int:
         return sum(tensor.nbytes for tensor in (*self.lab.state().values(), *self.saved.values()))

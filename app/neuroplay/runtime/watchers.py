@@ -19,7 +19,7 @@ class Frame(NamedTuple):
 @dataclass(eq=False)
 class Subscription:
     ask: Ask
-    shortest: float  # seconds between frames
+    minor: bool  # it stands below the stage
     credit: int = UNACKNOWLEDGED
     shown: tuple[int, int] | None = None  # the version of the run that the last frame showed
     shown_at: float = 0.0
