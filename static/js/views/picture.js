@@ -2,29 +2,34 @@
 
 import { html } from "../ui.js";
 import { Bars } from "./bars.js";
+import { Computation } from "./computation.js";
 import { Graph } from "./graph.js";
 import { Heatmap } from "./heatmap.js";
 import { Images } from "./images.js";
 import { Lines } from "./lines.js";
 import { Plane } from "./plane.js";
+import { Relaxation } from "./relaxation.js";
 import { Table } from "./table.js";
 import { Tokens } from "./tokens.js";
 
 /**
  * @typedef {import("./bars.js").View | import("./graph.js").View | import("./heatmap.js").View
  *   | import("./images.js").View | import("./lines.js").View | import("./plane.js").View
- *   | import("./table.js").View | import("./tokens.js").View} View
+ *   | import("./table.js").View | import("./tokens.js").View | import("./computation.js").View
+ *   | import("./relaxation.js").View} View
  */
 
 /** @param {import("../types.js").ViewProps<View>} props */
 export function Picture(props) {
   const kinds = {
     bars: Bars,
+    computation: Computation,
     graph: Graph,
     heatmap: Heatmap,
     images: Images,
     lines: Lines,
     plane: Plane,
+    relaxation: Relaxation,
     table: Table,
     tokens: Tokens,
   };

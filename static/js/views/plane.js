@@ -89,7 +89,7 @@ export function Plane({ view, feature, experiment }) {
   const clickable = paint || probe || pick;
   const field = experiment?.lab.params.properties[paint];
   const paints = field && !experiment?.hidden.value.includes(paint) && applies(field, experiment?.params.value ?? {});
-  const empty = !view.points[0]?.xy.shape[0] && !view.paths.length;
+  const empty = !view.points[0]?.xy.shape[0] && !view.paths.length && !view.relief;
   const classless = field?.items?.prefixItems?.length === 2; // painted points are then all of the last class
   const labels = classless ? view.classes.slice(-1) : view.classes.length ? view.classes : ["low", "high"];
   const valid = typeof chosen === "number" && chosen >= labels.length ? 0 : chosen;

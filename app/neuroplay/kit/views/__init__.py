@@ -4,11 +4,16 @@ from typing import Annotated
 
 from pydantic import Field
 
+from neuroplay.kit.views.computation import Computation
 from neuroplay.kit.views.graph import Graph
 from neuroplay.kit.views.grids import Bars, Heatmap
 from neuroplay.kit.views.images import Images
 from neuroplay.kit.views.lines import Lines
 from neuroplay.kit.views.plane import Plane
+from neuroplay.kit.views.relaxation import Relaxation
 from neuroplay.kit.views.text import Table, Tokens
 
-View = Annotated[Plane | Graph | Bars | Images | Heatmap | Tokens | Lines | Table, Field(discriminator="kind")]
+View = Annotated[
+    Plane | Graph | Bars | Images | Heatmap | Tokens | Lines | Table | Computation | Relaxation,
+    Field(discriminator="kind"),
+]
