@@ -121,7 +121,6 @@ export function Computation({ view, feature, experiment }) {
       ...(editable && {
         role: "button",
         tabindex: 0,
-        "aria-label": `Change ${name}, now ${number(value)}`,
         onClick: () => setOpened(name),
         onKeyUp: (/** @type {KeyboardEvent} */ event) => event.key === "Enter" && setOpened(name),
       }),
