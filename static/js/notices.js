@@ -89,7 +89,7 @@ export function Notices({ experiment }) {
     const preset = lab.presets.find(
       ({ params }) => !Object.keys(differing({ ...defaults(lab.params), ...params }, run.params)).length,
     );
-    const hint = !readOnly && run.status === "paused" && html`Press <b>Play</b> to ${run.step ? "go on" : "train"}.`;
+    const hint = !readOnly && run.status === "paused" && html`Press <b>Play</b> to ${run.step ? "go on" : "start"}.`;
     if (preset || hint) notices.push(notice("plain", html`${preset?.description} ${hint}`));
   }
   return html`<div class="notices" aria-live="polite">${notices}</div>`;

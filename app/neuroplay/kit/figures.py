@@ -232,8 +232,34 @@ def table(place: SubFigure, view: Json) -> None:
     axes.axis("off")
 
 
+def computation(place: SubFigure, view: Json) -> None:
+    """Each box stands one column after the last of its arguments."""
+    axes, boxes, depths = place.subplots(), view["boxes"], list[int]()
+    for box in boxes:
+        depths.append(max((depths[wire["source"]] + 1 for wire in box["wires"]), default=0))
+    centres = [(depth, -(depths[:i].count(depth) + 0.5) / depths.count(depth)) for i, depth in enumerate(depths)]
+    for i, box in enumerate(boxes):
+        axes.add_collection(
+            LineCollection([(centres[wire["source"]], centres[i]) for wire in box["wires"]], colors=GREY)
+        )
+        known = (f"{sign}{box[key]:.3g}" for sign, key in (("", "value"), ("∂ ", "derivative")) if box[key] is not None)
+        frame = {"boxstyle": "round", "facecolor": "white", "edgecolor": CURVES[1] if i in view["active"] else GREY}
+        axes.text(*centres[i], "\n".join([box["name"], *known]), ha="center", va="center", fontsize="small", bbox=frame)
+    axes.set(xlim=(-0.5, max(depths) + 0.5), ylim=(-1, 0))
+    axes.axis("off")
+
+
+def relaxation(place: SubFigure, view: Json) -> None:
+    """The film's frames side by side."""
+    grid = place.subplots(2, len(view["layers"]), squeeze=False)
+    for column, layer in zip(grid.T, view["layers"], strict=True):
+        for axes, part in zip(column, ("values", "errors"), strict=True):
+            axes.imshow(numbers(layer[part]).T, aspect="auto", interpolation="nearest", **DIVERGING)
+            axes.set(title=f"{layer['label']}: {part}", xlabel="iteration", yticks=[])
+
+
 KINDS: dict[str, Callable[[SubFigure, Json], None]] = {
-    draw.__name__: draw for draw in (plane, lines, bars, heatmap, images, graph, tokens, table)
+    draw.__name__: draw for draw in (plane, lines, bars, heatmap, images, graph, tokens, table, computation, relaxation)
 }
 
 

@@ -10,12 +10,11 @@ from torch import Tensor
 from neuroplay.datasets import images, pictures
 from neuroplay.datasets.reading.summary import MAX_CLASSES
 from neuroplay.kit.descent import Descent
-from neuroplay.kit.hardware import HardwareParams
 from neuroplay.kit.lab import Lab
-from neuroplay.kit.params import Input, setting
+from neuroplay.kit.params import Input, Params, setting
 from neuroplay_models.randomness import Batches, seeded
 
-P = TypeVar("P", bound=HardwareParams)
+P = TypeVar("P", bound=Params)
 LAST_CLASS = MAX_CLASSES - 1
 MAX_PICTURE_LENGTH = 1_000_000
 SAMPLE = 500  # examples of each split behind a point of the curve

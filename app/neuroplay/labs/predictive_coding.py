@@ -113,7 +113,7 @@ def flat(x: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
     return x.flatten(1), torch.eye(CLASSES)[labels]
 
 
-class PredictiveCoding(ImageLab[PredictiveCodingParams]):  # type: ignore[type-var]  # it has no hardware settings
+class PredictiveCoding(ImageLab[PredictiveCodingParams]):  # it has no hardware settings
     id = "predictive-coding"
     title = "Predictive coding"
     summary = "Each layer predicts the next, errors settle, and every weight learns from its own two ends alone."
