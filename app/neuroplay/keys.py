@@ -35,7 +35,7 @@ def owner_key(settings: Settings) -> str:
 
 
 class Keys:
-    """A new owner's key ends every cookie and every link."""
+    """A new owner's key ends every cookie and every token."""
 
     def __init__(self, key: str) -> None:
         self.key = key

@@ -193,6 +193,12 @@ export class Experiment {
     });
   }
 
+  /** Others may come to look at the run, so it is no longer this page's to pause or delete. */
+  letGo() {
+    this.#own = false;
+    this.#remember("replaceState");
+  }
+
   #manner() {
     return { speed: this.speed.value, pause_unwatched: true };
   }

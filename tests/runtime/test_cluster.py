@@ -52,6 +52,9 @@ def test_data_reaches_a_worker_that_has_no_disk_in_common_and_goes_when_it_is_de
     run = head.start("char-lm", params={"dataset": "names", "steps": 1})
     assert set(head.call("POST", f"{run}/probes/generate")["passages"][0]["text"]) <= set("ab\n")
     assert not copy.exists()
+    with head.stream(run) as socket:  # nobody else's words name a dataset
+        socket.send('{"type": "subscribe", "views": {"generate": {"dataset": "mnist"}}}')
+        assert read_until(socket, lambda message: message["type"] == "error")[-1]["problem"]["status"] == 422
 
 
 def test_a_run_keeps_its_numbers_while_workers_come_die_and_freeze_and_the_scheduler_restarts(cluster, head):

@@ -22,6 +22,7 @@ from neuroplay.runtime.housekeeping import departed, prune
 from neuroplay.runtime.lanes import LaneLost, LocalLane
 from neuroplay.runtime.links import Terms
 from neuroplay.runtime.runs import COVERS, Runs
+from neuroplay.runtime.turns import Turns
 from neuroplay.runtime.workspaces import Workspaces
 from neuroplay.settings import Settings
 
@@ -111,7 +112,7 @@ async def test_timelines_give_way_from_the_oldest_run_and_the_newest_checkpoint_
     for live in both * 3:
         await runs.resume(live, 5)
         await ended(runs, live)
-    await runs.database.do(partial(timeline.shed, 2 * len(both[1].run.checkpoint.data)))
+    await runs.database.do(partial(timeline.shed, 3 * len(both[1].run.checkpoint.data) + 300))
     assert [await runs.database.do(partial(timeline.steps, live.run.record.id)) for live in both] == [[15], [5, 10, 15]]
 
 
@@ -128,6 +129,18 @@ async def test_a_shared_run_is_kept_and_guests_go_with_their_link(runs):
     assert await departed(runs) == []
     await links.revoke(link)
     assert await departed(runs) == [guest]
+
+
+async def test_a_workspace_waits_its_turn_without_holding_another_up():
+    turns, order = Turns("jobs", at_once=1, most=2), []
+
+    async def job(account):
+        async with turns.of(account):
+            order.append(account)
+            await asyncio.sleep(0)
+
+    results = await asyncio.gather(*map(job, "aaab"), return_exceptions=True)
+    assert (order, type(results[2]), turns.gates) == (["a", "b", "a"], OverQuota, {})
 
 
 async def test_background_runs_wait_for_all_others(runs):

@@ -53,8 +53,8 @@ def test_an_experiment_link_lets_each_visitor_train_that_lab_in_private(server):
     made = link(server, "experiment", lab="tabular", params={"dataset": ids["datasets"], "steps": 5})
     assert allowed(server, ids, server.holding(made["token"])) == {"GET /api/link", "POST /api/workspaces"}
     first, second = server.member(made["token"]), server.member(made["token"])
-    run = first.start("tabular", params=first.call("GET", "/link")["params"])
-    assert first.wait(run)["status"] == "finished"
+    run = first.start("tabular")
+    assert first.wait(run).items() >= {"status": "finished", "params": first.call("GET", "/link")["params"]}.items()
     assert [who.api.get(f"/api{run}").status_code for who in (second, server)] == [404, 404]
     assert first.api.post("/api/runs", json={"lab": "mlp"}).status_code == 403
     assert first.api.get(f"/api{run}/export/script").status_code == 403  # it would hold the host's table
@@ -97,7 +97,9 @@ def test_only_an_embed_may_be_framed_and_its_page_holds_users_text_as_text(serve
 
 @pytest.mark.parametrize(
     ("terms", "field"),
-    [({"kind": "run"}, "run"), ({"kind": "assignment", "lab": "mlp"}, "goal"), ({"kind": "invitation", "lab": "mlp"}, "lab"),
+    [({"kind": "run"}, "run"), ({"kind": "run", "run": ""}, "run"), ({"kind": "experiment", "lab": ""}, "lab"),
+     ({"kind": "invitation", "params": {"a": 1}}, "params"),
+     ({"kind": "assignment", "lab": "mlp"}, "goal"), ({"kind": "invitation", "lab": "mlp"}, "lab"),
      ({"kind": "embed", "lab": "mlp", "locked": ["nope"]}, "locked"), ({"kind": "embed", "lab": "mlp", "params": {"l2": -1}}, "l2"),
      ({"kind": "assignment", "lab": "mlp", "goal": GOAL | {"metric": "joy"}}, "goal"),
      ({"kind": "assignment", "lab": "mlp", "goal": {"metric": "val_loss"}}, "goal")],

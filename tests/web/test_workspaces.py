@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 import httpx
@@ -159,6 +160,14 @@ def test_active_runs_are_limited_for_each_workspace_and_its_guests_together(stri
     refused = [("/runs", {"lab": "mlp"}), (f"{finished}/fork", {}), (f"{finished}/actions/set-weight", {})]
     assert [member.api.post(f"/api{path}", json=body).status_code for path, body in refused] == [429] * 3
     assert strict.member().api.post("/api/runs", json={"lab": "mlp", "speed": 0.01}).status_code == 201
+
+
+def test_requests_that_come_at_once_do_not_get_round_the_limit(strict):
+    member = strict.member()
+    runs = [member.start(speed=0.01, paused=True) for _ in range(12)]
+    with ThreadPoolExecutor(12) as pool:
+        statuses = list(pool.map(lambda run: member.api.post(f"/api{run}/resume").status_code, runs))
+    assert statuses.count(200) == len([r for r in member.call("GET", "/runs")["items"] if r["status"] != "paused"]) <= 2
 
 
 def test_a_workspace_over_its_disk_is_told_so_and_can_make_room(strict):

@@ -65,7 +65,8 @@ class ClusterLane(Lane):
         await self.call(WARM_UP_SECONDS, remote.prepare, remote.versions())
 
     async def work(self, job: Slice, deadline: float) -> Outcome:
-        inputs = [job.initial, *(json.loads(ask.input) for ask in job.asks if ask.input.startswith('{"dataset"'))]
+        batches = {feature.id for feature in job.lab.features.values() if feature.role == "batch"}
+        inputs = [job.initial, *(json.loads(ask.input) for ask in job.asks if ask.feature in batches)]
         for dataset in {str(values.get("dataset")) for values in inputs} - self.datasets:
             await self.send(dataset, deadline)
         return await self.call(deadline, lanes.work, job)

@@ -51,10 +51,12 @@ def band(curves: Sequence[Series]) -> Band:
 
 
 def seed_groups(runs: Sequence[Run]) -> list[Seeds]:
-    groups: defaultdict[str, list[Run]] = defaultdict(list)
+    groups: defaultdict[str, dict[int, Run]] = defaultdict(dict)  # the first run with each seed
     for run in runs:
         later = [vars(edit) for edit in run.edits if edit.step or edit.action]
-        groups[json.dumps([run.lab.id, run.params_at(0) | {"seed": None}, later], sort_keys=True)].append(run)
+        groups[json.dumps([run.lab.id, run.params_at(0) | {"seed": None}, later], sort_keys=True)].setdefault(
+            run.params.seed, run
+        )
     return [
         Seeds(
             runs=[run.record.id for run in group],
@@ -64,8 +66,8 @@ def seed_groups(runs: Sequence[Run]) -> list[Seeds]:
                 if all(name in run.log.series for run in group)
             },
         )
-        for group in groups.values()
-        if len({run.params.seed for run in group}) == len(group) >= 3
+        for group in (list(by_seed.values()) for by_seed in groups.values())
+        if len(group) >= 3
     ]
 
 

@@ -64,17 +64,19 @@ async def prune(runs: Runs, workspace: str) -> None:
 
 
 async def departed(runs: Runs) -> list[Workspace]:
-    """Guests whose link has ended or who have long been away, and workspaces that `--open` made and nobody used."""
+    """Guests whose link has ended or who have long been away, and the empty workspaces of uninvited visitors."""
     newest = sa.select(tables.runs.c.workspace, sa.func.max(tables.runs.c.created)).group_by("workspace")
     holders = sa.union(*(sa.select(table.c.workspace) for table in (tables.datasets, tables.sweeps, tables.links)))
     last, holding = await runs.database.do(lambda db: (dict(db.execute(newest).all()), set(db.scalars(holders))))
     now = datetime.now(UTC)
 
     def has_left(workspace: Workspace) -> bool:
-        away = now - (datetime.fromisoformat(last[workspace.id]) if workspace.id in last else workspace.created)
-        if workspace.guest:
-            return not runs.workspaces.exists(workspace.id) or away > GUEST_LIFE
-        return workspace.link == OPEN and away > GUEST_LIFE and workspace.id not in last and workspace.id not in holding
+        if workspace.guest and not runs.workspaces.exists(workspace.id):
+            return True
+        if workspace.id in last:
+            return workspace.guest and now - datetime.fromisoformat(last[workspace.id]) > GUEST_LIFE
+        uninvited = workspace.guest or workspace.link == OPEN
+        return uninvited and workspace.id not in holding and now - workspace.created > store.UNTRAINED_LIFE
 
     return list(filter(has_left, runs.workspaces.all.values()))
 

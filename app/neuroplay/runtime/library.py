@@ -2,6 +2,7 @@
 
 import asyncio
 from concurrent.futures import BrokenExecutor
+from contextlib import AbstractAsyncContextManager, nullcontext
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -12,9 +13,11 @@ from neuroplay.datasets import tables, uploads
 from neuroplay.datasets.reading import process
 from neuroplay.datasets.reading.summary import Options, Summary
 from neuroplay.errors import NotFound, OverQuota, Refused, Unavailable
+from neuroplay.keys import OWNER
 from neuroplay.runtime.database import Database
 from neuroplay.runtime.lanes import apart
 from neuroplay.runtime.tables import datasets, runs, sweeps
+from neuroplay.runtime.turns import Turns
 from neuroplay.runtime.workspaces import Workspaces
 
 READERS = 2  # files read at once
@@ -35,11 +38,16 @@ class Dataset(Summary):
 class Library:
     def __init__(self, database: Database, workspaces: Workspaces) -> None:
         self.database, self.workspaces, self.readers = database, workspaces, asyncio.Semaphore(READERS)
+        self.converters, self.turns = asyncio.Semaphore(1), Turns("uploads and exports", at_once=1, most=8)
 
-    async def read(self, source: Path, name: str, options: Options) -> str:
+    def turn(self, workspace: str) -> AbstractAsyncContextManager[None]:
+        """Files are read and written outside the lanes, so each workspace but the owner's does one at a time."""
+        return nullcontext() if workspace == OWNER else self.turns.of(self.workspaces.account(workspace))
+
+    async def read(self, workspace: str, source: Path, name: str, options: Options) -> str:
         """Read a file into a new folder."""
         new = uploads.new_id()
-        async with self.readers:
+        async with self.turn(workspace), self.readers:
             try:
                 await apart(process.prepare, source, name, options, uploads.folder(new))
             except (BrokenExecutor, OSError) as error:
@@ -48,7 +56,7 @@ class Library:
 
     async def add(self, workspace: str, source: Path, name: str, options: Options) -> Dataset:
         await self.workspaces.require_disk(workspace)
-        new = await self.read(source, name, options)
+        new = await self.read(workspace, source, name, options)
         try:
             size = await asyncio.to_thread(uploads.size, new)
             await self.workspaces.require_disk(workspace, size)

@@ -38,8 +38,8 @@ class Terms(BaseModel):
 
     kind: Literal["run", "experiment", "embed", "assignment", "invitation"]
     title: str | None = Field(default=None, max_length=200)
-    run: str | None = Field(default=None, max_length=64)
-    lab: str | None = None
+    run: str | None = Field(default=None, min_length=1, max_length=64)
+    lab: str | None = Field(default=None, min_length=1, max_length=64)
     preset: str | None = None
     params: dict[str, Any] = {}
     locked: Names | None = Field(
@@ -59,6 +59,9 @@ class Terms(BaseModel):
             if (getattr(self, name) is None) == (name in needed):
                 verb = "needs" if name in needed else "does not take"
                 raise Refused({name: f"This kind of link ({self.kind}) {verb} a `{name}`."})
+        for name in ("preset", "params", "locked", "hidden") if self.lab is None else ():
+            if getattr(self, name):
+                raise Refused({name: "Only a link to a `lab` takes this."})
         return self
 
     def settled(self, lab: type[AnyLab]) -> Self:

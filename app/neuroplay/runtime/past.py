@@ -43,16 +43,23 @@ def measured_until(run: Run, step: int) -> dict[str, float | None]:
 async def rewind(runs: Runs, run: Run, step: int, exact: bool, views: Mapping[str, Mapping[str, Any]]) -> Moment:
     """The views at a step; unless `exact`, at the checkpoint before it if that is much quicker."""
     run.edits_until(step)
-    point, origin = await starting_point(runs, run, step)
-    start = point.step if point else 0
-    if not exact and run.seconds_at(step) - run.seconds_at(start) > QUICK_SECONDS:
-        step = start
-    then = {"step": step, "params": run.params_at(step), "metrics": measured_until(run, step), "status": "paused"}
-    record = run.record.model_copy(update=then | {"id": secrets.token_hex(6)})
-    shadow = Run(run.lab, record, None, run.edits_until(step), point, origin)
-    shadow.brief = True
-    with runs.passing(shadow) as live:
-        drawn = await runs.draw(live, views)
+    async with runs.rewinds.of(runs.workspaces.account(run.record.workspace)):
+        point, origin = await starting_point(runs, run, step)
+        start = point.step if point else 0
+        if not exact and run.seconds_at(step) - run.seconds_at(start) > QUICK_SECONDS:
+            step = start
+        then = {
+            "step": step,
+            "params": run.params_at(step),
+            "metrics": measured_until(run, step),
+            "status": "paused",
+            "epoch": None,
+        }
+        record = run.record.model_copy(update=then | {"id": secrets.token_hex(6)})
+        shadow = Run(run.lab, record, None, run.edits_until(step), point, origin)
+        shadow.brief = True
+        with runs.passing(shadow) as live:
+            drawn = await runs.draw(live, views)
     return Moment(shadow.record, drawn)
 
 

@@ -5,7 +5,7 @@ import contextlib
 import json
 import secrets
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import AsyncIterator, Iterator, Mapping
 from datetime import UTC, datetime
 from functools import partial
@@ -13,7 +13,7 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from neuroplay.datasets import downloads
-from neuroplay.errors import NotFound, OverQuota, Refused, Unavailable
+from neuroplay.errors import NotFound, OverQuota, Refused
 from neuroplay.kit.lab import AnyLab, Role
 from neuroplay.labs import Catalogue
 from neuroplay.runtime import store
@@ -24,6 +24,7 @@ from neuroplay.runtime.live import LiveRun, Question, Tier
 from neuroplay.runtime.records import ACTIVE, Change, Record
 from neuroplay.runtime.run import Run
 from neuroplay.runtime.slices import Ask
+from neuroplay.runtime.turns import Turns
 from neuroplay.runtime.watchers import Subscription, Watcher
 from neuroplay.runtime.workspaces import Workspaces
 
@@ -58,6 +59,8 @@ class Runs:
         self.loaded: WeakValueDictionary[str, LiveRun] = WeakValueDictionary()
         self.recent: deque[LiveRun] = deque(maxlen=16)
         self.library = Library(self.database, workspaces)
+        self.starting: Counter[str] = Counter()
+        self.rewinds = Turns("rewinds", at_once=4, most=64)
         self.cover_lock = asyncio.Lock()
 
     async def resume_interrupted(self) -> None:
@@ -88,21 +91,26 @@ class Runs:
             raise Refused({"lab": f"There is no such lab. Choose from: {', '.join(self.labs)}."})
         return self.labs[name]
 
-    def require_room(self, workspace: str) -> None:
+    @contextlib.contextmanager
+    def room(self, workspace: str, needed: bool = True) -> Iterator[None]:
+        """For one more active run. It is held while that run's new status is being stored."""
         account = self.workspaces.account(workspace)
         most = self.workspaces.settings.quota_runs if workspace in self.workspaces.all else MAX_ACTIVE
-        if (
-            sum(live.account == account and live.run.active and not live.deleted for live in self.loaded.values())
-            >= most
-        ):
+        active = (live.account == account and live.run.active and not live.deleted for live in self.loaded.values())
+        if needed and sum(active) + self.starting[account] >= most:
             raise OverQuota(f"{most} of this workspace's runs are training, which is the limit. Pause or stop some.")
+        self.starting[account] += needed
+        try:
+            yield
+        finally:
+            self.starting -= Counter({account: int(needed)})
 
     async def prepare(
         self, workspace: str, which: str, preset: str | None, params: Mapping[str, Any], paused: bool, **more: Any
     ) -> Run:
         """A new run, if the workspace may have it."""
         lab, terms = self.lab(which), self.workspaces.terms_for(workspace, which)
-        params = {**(terms.fixed if terms else {}), **params}
+        params = {**({} if terms is None else terms.fixed if preset else terms.params), **params}
         await self.library.require(workspace, params.get("dataset"))
         inherited, origin = await self.inheritance(lab, workspace, params.get("source"))
         run = new_run(lab, preset, {**params, **inherited}, workspace, paused, **more)
@@ -118,14 +126,9 @@ class Runs:
 
     async def start(self, run: Run, storing: Task[None]) -> LiveRun:
         await self.workspaces.require_disk(run.record.workspace)
-        if run.active:
-            self.require_room(run.record.workspace)
-        live = self.admit(run)  # it counts from now
-        try:
+        with self.room(run.record.workspace, run.active):
             await self.database.do(storing)
-        except Unavailable:
-            self.forget(live)
-            raise
+            live = self.loaded.get(run.record.id) or self.admit(run)
         if live.tier == Tier.INTERACTIVE:
             live.touch()
         self.dispatcher.notice(live)
@@ -172,9 +175,8 @@ class Runs:
             change = run.edited(params)
             self.workspaces.check_locks(run.record.workspace, run.lab.id, change.fields.get("params", {}))
             change.fields |= fields
-            if "status" in change.fields:
-                self.require_room(run.record.workspace)
-            await live.commit(change)
+            with self.room(run.record.workspace, "status" in change.fields):
+                await live.commit(change)
             if change.fields.keys() & {"speed", "status"}:
                 live.restart_pace()
 
@@ -189,10 +191,8 @@ class Runs:
             run.require("stepped" if steps else "resumed", *ACTIVE, "paused")
             run.params.check_trainable()
             fields: dict[str, Any] = {"until": steps and (run.record.until or run.record.step) + steps}
-            if not run.active:
-                self.require_room(run.record.workspace)
-                fields["status"] = "queued"
-            await live.commit(Change(fields))
+            with self.room(run.record.workspace, not run.active):
+                await live.commit(Change(fields | ({} if run.active else {"status": "queued"})))
             live.restart_pace()
 
     async def stop(self, live: LiveRun) -> None:
@@ -217,9 +217,8 @@ class Runs:
     async def ask(self, live: LiveRun, role: Role, name: str, values: Mapping[str, Any]) -> str:
         """Draw a view or answer a probe, as JSON, or carry out an action."""
         ask, record = make_ask(live.run.lab, name, values, role), live.run.record
-        if role == "action" and record.status == "finished":
-            self.require_room(record.workspace)
-        return str(await self.answer(live, ask, acts=role == "action"))
+        with self.room(record.workspace, role == "action" and record.status == "finished"):
+            return str(await self.answer(live, ask, acts=role == "action"))
 
     async def extract(self, live: LiveRun, name: str, **arguments: Any) -> bytes:
         answer = await self.answer(live, Ask(name, json.dumps(arguments)), acts=False)

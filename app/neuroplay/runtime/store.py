@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 import sqlalchemy as sa
-from pydantic_core import to_jsonable_python
+from pydantic_core import to_json, to_jsonable_python
 from sqlalchemy.dialects.sqlite import insert as upsert
 
 from neuroplay.runtime import timeline
@@ -28,7 +28,10 @@ class Stored(NamedTuple):
 
 
 def add(record: Record, origin: bytes | None, db: sa.Connection) -> None:
-    stored = {"origin": origin and timeline.put_blob(origin, db), "bytes": len(origin or b"")}
+    stored = {
+        "origin": origin and timeline.put_blob(origin, db),
+        "bytes": len(origin or b"") + len(to_json([record.params, record.initial])),
+    }
     db.execute(runs.insert(), to_jsonable_python(dict(record)) | stored)
 
 
@@ -51,7 +54,10 @@ def save(run: str, change: Change, first_row: int, first_edit: int, log_bytes: i
     add_rows(run, change.rows, first_row, db)
     add_edits(run, [change.edit] if change.edit else [], first_edit, db)
     if point := change.checkpoint:
-        sizes = {"timeline_bytes": timeline.keep(run, point, db), "bytes": log_bytes + len(point.data)}
+        sizes = {
+            "timeline_bytes": timeline.keep(run, point, db),
+            "bytes": log_bytes + len(point.data) + 3 * len(to_json(point.params)),
+        }  # the run holds its params twice more
         db.execute(UPDATE_RUN, {"which": run, **sizes})
 
 

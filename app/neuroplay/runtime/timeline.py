@@ -15,7 +15,8 @@ from neuroplay.runtime.tables import blobs, checkpoints, runs
 MAX_CHECKPOINTS, MAX_BYTES = 64, 32 * 10**6  # of one run's timeline
 
 OF_RUN = checkpoints.c.run == sa.bindparam("which")
-SIZES = sa.select(checkpoints.c.step, sa.func.length(blobs.c.data)).join(blobs).where(OF_RUN).order_by("step")
+SIZE = sa.func.length(blobs.c.data) + sa.func.length(checkpoints.c.params)
+SIZES = sa.select(checkpoints.c.step, SIZE).join(blobs).where(OF_RUN).order_by("step")
 DROP = checkpoints.delete().where(OF_RUN, checkpoints.c.step == sa.bindparam("at"))
 PUT_BLOB = upsert(blobs).on_conflict_do_nothing()
 
@@ -73,7 +74,7 @@ def copy(parent: str, fork: str, step: int, db: sa.Connection) -> None:
     for point in db.execute(query).mappings().all():
         db.execute(checkpoints.insert(), {**point, "run": fork})
     *older, newest = [size for _, size in db.execute(SIZES, {"which": fork})] or [0]
-    db.execute(runs.update().where(runs.c.id == fork).values(timeline_bytes=sum(older), bytes=newest))
+    db.execute(runs.update().where(runs.c.id == fork).values(timeline_bytes=sum(older), bytes=runs.c.bytes + newest))
 
 
 def shed(budget: int, db: sa.Connection) -> None:

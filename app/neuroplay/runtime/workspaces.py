@@ -52,7 +52,12 @@ class Workspaces:
         link, key = self.links.all.get(through or ""), secrets.token_urlsafe(32)
         if through and sum(other.link == through for other in self.all.values()) >= MAX_THROUGH_ONE_LINK:
             raise OverQuota(f"{MAX_THROUGH_ONE_LINK:,} people have come in this way, which is the limit.")
-        facts = {"name": name, "link": through, "guest": bool(link and link.terms.lab), "created": datetime.now(UTC)}
+        facts = {
+            "name": name,
+            "link": through,
+            "guest": bool(link and link.terms.kind != "invitation"),
+            "created": datetime.now(UTC),
+        }
         new = Workspace.model_validate({"id": secrets.token_hex(6), "key_hash": hashed(key), **facts})
         await self.database.do(lambda db: db.execute(workspaces.insert(), new.model_dump(mode="json")))
         self.all[new.id], self.by_key[new.key_hash] = new, new.id

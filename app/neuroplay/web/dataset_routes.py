@@ -113,7 +113,7 @@ async def predict_file(live: NamedRun, file: File, runs: Runtime) -> StreamingRe
         raise WrongState("The model is still changing. Pause the run, or wait for it to finish.")
     types = {column.name: column.type for column in tables.summary(live.run.record.params["dataset"]).columns}
     options = file.options.model_copy(update={"kind": "table", "types": types | file.options.types})
-    other = await runs.library.read(file.path, file.name, options)
+    other = await runs.library.read(live.run.record.workspace, file.path, file.name, options)
     try:
         summary, pieces = uploads.summary(other), []
         with (uploads.folder(other) / "cells.csv").open(encoding="utf-8", newline="") as cells:

@@ -28,7 +28,7 @@ router = APIRouter(prefix="/api/runs", tags=["Export"], responses=documented(401
 async def onnx_model(runs: Runs, live: LiveRun) -> bytes:
     run = live.run
     networks.require(run.lab)
-    async with runs.library.readers:
+    async with runs.library.turn(run.record.workspace), runs.library.converters:
         state = await runs.extract(live, extracts.STATE)
         try:
             return await apart(networks.convert, run.lab, run.record.params | run.record.setup, state)
@@ -42,7 +42,7 @@ async def program(runs: Runs, live: LiveRun, stem: str, as_notebook: bool) -> Re
     if dataset.startswith("upload-") and runs.workspaces.holder(record.workspace, dataset) != record.workspace:
         raise Forbidden("The program would hold data that this link only lets you train on.")
     origin = await runs.database.do(partial(timeline.origin, record.id))
-    async with runs.library.readers:
+    async with runs.library.turn(record.workspace):
         made = await asyncio.to_thread(programs.assemble, live.run.lab, record, edits, origin)
     name, text = (f"{stem}.ipynb", programs.notebook(made)) if as_notebook else (f"{stem}.py", programs.script(made))
     if made.files:

@@ -34,7 +34,7 @@ class Rewind(Body):
 
 class Moment(BaseModel):
     step: int
-    epoch: float | None
+    epoch: float | None = Field(description="Null unless a view was asked for.")
     params: dict[str, Any]
     metrics: dict[str, float | None] = Field(description="The last value of each by then.")
     views: dict[str, View]

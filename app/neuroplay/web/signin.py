@@ -64,6 +64,7 @@ async def accept_invitation(token: str, request: Request, access: Doors, name: A
         return ended(request)
     if request.state.caller:  # a new cookie would cut this browser off from the runs that it has
         return signed_in(request, request.state.caller.workspace)
+    access.workspaces.charge_request(link.id)
     workspace, key = await access.workspaces.add(name.strip()[:MAX_NAME_LENGTH] or None, link.id)
     return signed_in(request, workspace.id, page(request, "join", key=key, first=FIRST_LAB))
 
@@ -75,5 +76,6 @@ async def walk_in(request: Request, access: Doors) -> Response:
         return Response(status_code=204)
     if not access.workspaces.settings.open:
         raise Forbidden("This server takes only those who are invited.")
+    access.workspaces.charge_request(OPEN)
     workspace, _ = await access.workspaces.add(None, OPEN)
     return signed_in(request, workspace.id, Response(status_code=204))

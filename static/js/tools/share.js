@@ -65,6 +65,7 @@ export function Share({ experiment, onClose }) {
     const form = new FormData(/** @type {HTMLFormElement} */ (event.currentTarget));
     const trains = { lab: lab.id, params, hidden, ...(kind === "assignment" && { locked, ...assignment(form) }) };
     const terms = kind === "run" ? { run: experiment.feed.run.value?.id } : trains;
+    if (kind === "run") experiment.letGo();
     await attempt(async () => setMade(await call("POST", "/links", { kind, title: lab.title, ...terms })));
   };
   /**
