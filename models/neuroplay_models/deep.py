@@ -58,8 +58,8 @@ class DeepNetwork(nn.Module):
         """A `trial` uses the batch's own statistics, as training does, but leaves the running ones alone."""
         if self.norm == "layer":  # over the units of each example
             return F.layer_norm(z, z.shape[1:], scale, shift)
-        running = (None, None) if trial else (self.mean[layer], self.variance[layer])
-        return F.batch_norm(z, *running, scale, shift, self.training or trial)  # over the examples, for each unit
+        mean, variance = (None, None) if trial else (self.mean[layer], self.variance[layer])
+        return F.batch_norm(z, mean, variance, scale, shift, self.training or trial)  # over the examples, for each unit
 
     def trace(self, x: Tensor, trial: bool = False) -> Pass:
         affine = list(zip(self.scales, self.shifts, strict=True)) if self.norm != "none" else []
@@ -90,7 +90,8 @@ class Profile(NamedTuple):
 def size(values: Tensor) -> Tensor:
     """The root mean square of each item. Squares of tiny or huge gradients need doubles."""
     flat = values.detach().flatten(1)
-    return torch.linalg.vector_norm(flat, dim=1, dtype=torch.float64) / math.sqrt(flat.shape[1])
+    lengths: Tensor = torch.linalg.vector_norm(flat, dim=1, dtype=torch.float64)
+    return lengths / math.sqrt(flat.shape[1])
 
 
 def profile(net: DeepNetwork, x: Tensor, y: Tensor) -> Profile:

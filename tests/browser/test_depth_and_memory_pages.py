@@ -20,7 +20,7 @@ def test_the_message_to_remember_can_be_changed(visit):
     page = visit("/labs/memory")
     drawn(page)
     type_in(page, "trace-first", "0.25")
-    says(page, "[data-view=trace] canvas", r"right answer is 0\.55")
+    says(page, "[data-view=trace] canvas", r"right answer is 0\.95")
 
 
 def test_a_colour_is_picked_by_code_in_the_square_or_from_the_chart(visit):

@@ -80,7 +80,7 @@ class MemoryParams(Params):
 class Message(Input):
     # fmt: off
     first: float = setting(0.9, "First", "The number to remember.", when={"task": ["adding"]}, ge=0, le=1)
-    second: float = setting(0.3, "Second", "The number to add to it.", when={"task": ["adding"]}, ge=0, le=1)
+    second: float = setting(0.7, "Second", "The number to add to it.", when={"task": ["adding"]}, ge=0, le=1)
     word: str = setting(
         "cabda", "Letters, a to d", "What to remember. It is cut or repeated to the length in training.",
         when={"task": ["copying"]}, max_length=20)
@@ -289,8 +289,9 @@ class Memory(Lab[MemoryParams]):
 
     @classmethod
     def diagnose(cls, params: MemoryParams, history: History) -> Iterator[Diagnosis | None]:
-        if (reach := max(history.values("rnn_reach"), default=0)) > 100 and (history.recent("rnn_accuracy") or 0) < 0.5:
-            message = f"The plain RNN's gradient has grown up to {reach:.2g} times over on its way back to the message."
+        reach, accuracy = history.recent("rnn_reach") or 0, history.recent("rnn_accuracy") or 0
+        if reach > 100 and accuracy < 0.5:
+            message = f"The plain RNN's gradient grows {reach:.2g} times over on its way back to the message."
             yield Diagnosis("exploding", message, "Lower the spectral radius. Clipping only hides it.")
         best = history.values("val_loss", 1)
         if not best or history.step < 250 or best[0] < LOST * memory.TASKS[params.task].forgetful_loss:

@@ -22,7 +22,7 @@ from neuroplay_models import naming, optimizers
 from neuroplay_models.randomness import Batches, generator, seeded
 
 SAMPLE = 256  # training names behind the curve
-SHOWN, DRAWN = 6, 32  # names on the stage, and the draws that they are picked from
+SHOWN, DRAWN = 6, 24  # names on the stage, and the draws that they are picked from
 HUES = (0, 28, 55, 110, 175, 215, 275, 320)  # degrees
 SHADES = ((0.82, 0.85), (0.5, 0.95), (0.22, 0.8))  # lightness and saturation
 

@@ -72,7 +72,7 @@ export function Mosaic({ view, feature, experiment }) {
     for (const [r, label] of thinned(rows, down, LINE - 2)) {
       write(label.slice(0, LONGEST), left - 4, Math.max(6, 2 + (r + 0.5) * down), "right");
     }
-    for (const [c, label] of thinned(columns, across, turned ? LINE - 2 : breadth(columns))) {
+    for (const [c, label] of thinned(columns, across, turned ? LINE - 2 : breadth(columns) - 2)) {
       const x = left + (c + 0.5) * across;
       if (turned) write(label.slice(0, LONGEST), x, bottom + 4, "right", true);
       else write(label, Math.min(x, size.width - (LETTER * label.length) / 2), bottom + 9, "center");
