@@ -24,10 +24,10 @@ const COLOURS = ["curve-0", "curve-1", ...[2, 3, 0, 1, 7, 4, 6, 9].map((i) => `c
 const LETTER = 6; // about the width of a character of a label, in pixels
 
 /**
- * @param {Line} line
+ * @param {{colour: number | null}} line
  * @param {number} place
  */
-const colourOf = ({ colour }, place) => `var(--${colour === -1 ? "ghost" : COLOURS[(colour ?? place) % 10]})`;
+export const colourOf = ({ colour }, place) => `var(--${colour === -1 ? "ghost" : COLOURS[(colour ?? place) % 10]})`;
 
 /**
  * @param {View} view

@@ -12,8 +12,10 @@ from neuroplay.kit.views.lines import Lines
 from neuroplay.kit.views.plane import Plane
 from neuroplay.kit.views.relaxation import Relaxation
 from neuroplay.kit.views.text import Table, Tokens
+from neuroplay.kit.views.words import Words
+from neuroplay.kit.views.worlds import Maze, Pole
 
 View = Annotated[
-    Plane | Graph | Bars | Images | Heatmap | Tokens | Lines | Table | Computation | Relaxation,
+    Plane | Graph | Bars | Images | Heatmap | Tokens | Lines | Table | Computation | Relaxation | Maze | Pole | Words,
     Field(discriminator="kind"),
 ]
