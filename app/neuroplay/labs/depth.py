@@ -241,7 +241,7 @@ class Depth(Lab[DepthParams]):
 
     @view("Inside one layer", size=1.3)
     def inside(self, choice: Choice) -> Heatmap:
-        """Stripes: it cannot tell the digits apart."""
+        """Unbroken stripes would mean digits look alike."""
         layer = min(choice.layer, self.params.layers - 1)
         h = profile_of(self.net).activations[layer].T.nan_to_num()
         peak = float(h.abs().quantile(0.98)) or 1

@@ -72,7 +72,7 @@ class Order(Colour):
 
 
 class Name(Input):
-    text: str = setting("stormy blue", "Name", "Any name, real or made up.", max_length=paints.LONGEST)
+    text: str = setting("pale lemon", "Name", "Any name, real or made up.", max_length=paints.LONGEST)
 
 
 PRESETS = (
