@@ -65,7 +65,7 @@ PRESETS = (
         Claim(at_most={"test_return": 100}, diagnosis="collapsed", tier="slow")),
     Preset(
         "grid", "Grid world", "Value spreads back from the goal, until the map is that of value iteration.",
-        GRID | {"algorithm": "dqn", "steps": 100},
+        GRID | {"algorithm": "dqn", "epsilon": 0.4, "memory": 8000, "discount": 0.95, "steps": 100},
         Claim(at_least={"best_moves": 0.9}, at_most={"value_error": 0.05}, tier="slow")),
     Preset(
         "cliff", "Cliff", "On slippery ground the best path keeps away from the edge.",
