@@ -19,6 +19,7 @@ const [FLOOR, WALL, START] = [0, 1, 5];
 const HEADINGS = ["up", "right", "down", "left"];
 const UNIT = 40; // a cell's side in the drawing
 const NUMBERED = 36; // cells of fewer pixels leave their numbers to the pointer
+const FAINT = 0.2; // a move with less than this share of the likeliest's chance has no arrow
 const MOVE_MS = 240;
 
 const isFree = (/** @type {number} */ kind) => kind === FLOOR || kind === START;
@@ -111,7 +112,7 @@ export function Maze({ view: { cells, prizes, values, policy, path, note, descri
     ${
       isFree(kind) &&
       html`<g transform=${numbered ? "translate(0 -4)" : "scale(1.3)"}>
-          ${chances(row, column).map((chance, heading) => chance > 0.06 && html`<${Arrow} heading=${heading} chance=${chance} />`)}
+          ${chances(row, column).map((chance, heading, all) => chance > FAINT * Math.max(...all) && html`<${Arrow} heading=${heading} chance=${chance} />`)}
         </g>
         ${numbered && html`<text y="13">${value(row, column).toFixed(2).replace("-0.00", "0.00").replace("-", "−")}</text>`}`
     }
