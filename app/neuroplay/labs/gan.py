@@ -9,44 +9,32 @@ import torch
 from pydantic import Field, model_validator
 from torch import Tensor
 
-from neuroplay.datasets import plane, uploads
-from neuroplay.errors import Refused
-from neuroplay.kit import diagnoses, games, planes, training
+from neuroplay.datasets import plane
+from neuroplay.kit import diagnoses, games, planes, shapes, training
 from neuroplay.kit.diagnoses import Diagnosis, History
 from neuroplay.kit.games import GameParams
 from neuroplay.kit.lab import FeedForward, Lab, Metric, action, probe, view
-from neuroplay.kit.pairs import PairParams
 from neuroplay.kit.params import Input, setting, steps
 from neuroplay.kit.presets import Claim, Preset
+from neuroplay.kit.shapes import ShapeParams
 from neuroplay.kit.tape import program
 from neuroplay.kit.tape.program import Feed, Program
 from neuroplay.kit.views.base import Array
 from neuroplay.kit.views.grids import Bars
 from neuroplay.kit.views.images import Images, signed_tiles
 from neuroplay.kit.views.plane import Plane, Points
-from neuroplay_models import gan, mlp, optimizers, plane_data
+from neuroplay_models import gan, mlp, optimizers
 from neuroplay_models.plane_data import EXTENT, MIXTURES, MODE_SPREAD, UNIT
 from neuroplay_models.randomness import Noise, generator
 
 POOL, MEASURED, SHOWN, CELLS = 8000, 2000, 300, 20
 CLASSES = ["fake", "real"]
 
-SHAPES = {"moons": plane_data.moons, "spiral": plane_data.spiral}
-DATASETS = (*MIXTURES, *SHAPES, "painted")
-Dataset = Annotated[str, uploads.or_upload(DATASETS, "table")]
 Width = Annotated[int, Field(ge=1, le=128)]
-Coordinate = Annotated[float, Field(ge=-EXTENT, le=EXTENT)]
 
 
-class GanParams(GameParams, PairParams):
+class GanParams(GameParams, ShapeParams):
     # fmt: off
-    dataset: Dataset = setting(
-        "ring", "Real data", "The distribution to imitate.",
-        group="Data", main=True, clears=["points", "x_column", "y_column"], labels={"painted": "Paint your own"})
-    points: tuple[tuple[Coordinate, Coordinate], ...] = setting(
-        (), "Painted points", "For the dataset `painted`: each [x, y] is the centre of a small cloud of real data.",
-        group="Data", live=True, widget="stage", when={"dataset": ["painted"]}, max_length=1000)
-
     spectral_norm: bool = setting(
         True, "Spectral norm", "Each layer of the discriminator is scaled so that it stretches no input.",
         group="Game", main=True)
@@ -73,22 +61,15 @@ class GanParams(GameParams, PairParams):
 
     @model_validator(mode="after")
     def check_combination(self) -> Self:
-        if self.points and self.dataset != "painted":
-            raise Refused({"points": "Choose the dataset `painted` to paint."})
         size = mlp.count_parameters([self.latent, *self.hidden, 2]) + 3 * mlp.count_parameters(
             [2, *self.discriminator_hidden, 1]
         )
-        self.check_pair(self.dataset, None)
         training.limit_work(self.steps, size * self.batch_size * (1 + self.generator_turns + self.discriminator_turns))
         return self
 
     def setup(self) -> dict[str, Any]:
         sizes = map(mlp.count_parameters, ([self.latent, *self.hidden, 2], [2, *self.discriminator_hidden, 1]))
         return program.choose(self.engine, max(sizes) * self.batch_size)
-
-    def check_trainable(self) -> None:
-        if self.dataset == "painted" and not self.points:
-            raise Refused({"points": "There is nothing to imitate yet. Paint some points first."})
 
 
 class Point(Input):
@@ -119,14 +100,6 @@ PRESETS = (
          "loss": "wgan-gp", "spectral_norm": False, "penalty": 0.1, "discriminator_turns": 2},
         Claim(at_least={"modes": 23}, tier="slow")),
 )  # fmt: skip
-
-
-def real_points(dataset: str, painted: Sequence[Sequence[float]], count: int, seed: int) -> Tensor:
-    g = generator(seed, "data")
-    if dataset in SHAPES:
-        return plane_data.draw(SHAPES[dataset], count, 2, 0.03, g)[0]
-    centres = MIXTURES[dataset] if dataset in MIXTURES else torch.tensor(painted).view(-1, 2)
-    return plane_data.mixture(centres, count, g)[torch.randperm(count, generator=g)] if len(centres) else centres
 
 
 def histogram(points: Tensor) -> Tensor:
@@ -191,15 +164,18 @@ class Gan(Lab[GanParams]):
         self.taped = params.engine == "tape"
         self.activation, self.game = mlp.ACTIVATIONS[params.activation], gan.GAMES[params.loss]
         self.fixed = self.latents(torch.rand(MEASURED, params.latent, generator=generator(params.seed, "fixed")))
-        if params.dataset in DATASETS:
-            self.axes, self.real = ("x", "y"), real_points(params.dataset, params.points, POOL, params.seed)
+        if params.dataset in shapes.DATASETS:
+            self.axes, self.real = (
+                ("x", "y"),
+                shapes.draw(params.dataset, params.points, POOL, generator(params.seed, "data")).points,
+            )
         else:
             self.axes, self.real = plane.pool_of(params.dataset, params.x_column, params.y_column, POOL)
         self.prepare()
 
     def edit(self, params: GanParams) -> None:
         if params.points != self.params.points:
-            self.real = real_points(params.dataset, params.points, POOL, params.seed)
+            self.real = shapes.draw(params.dataset, params.points, POOL, generator(params.seed, "data")).points
         super().edit(params)
         self.prepare()
 
@@ -408,12 +384,7 @@ class Gan(Lab[GanParams]):
 
     @classmethod
     def thumbnails(cls) -> dict[str, dict[str, Plane]]:
-        def picture(dataset: str) -> Plane:
-            xy = real_points(dataset, [], 400, 0)
-            points = Points(label=dataset, xy=Array.exact(xy), values=Array.exact(torch.ones(len(xy))))
-            return Plane(description=dataset, extent=EXTENT, classes=CLASSES, points=[points])
-
-        return {"dataset": {name: picture(name) for name in DATASETS}}
+        return shapes.thumbnails()
 
     @classmethod
     def diagnose(cls, params: GanParams, history: History) -> Iterator[Diagnosis | None]:

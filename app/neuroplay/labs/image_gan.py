@@ -1,7 +1,6 @@
 """A small deep convolutional GAN."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Self
 
 import torch
@@ -9,21 +8,21 @@ from pydantic import model_validator
 from torch import Tensor
 
 from neuroplay.datasets import images
-from neuroplay.kit import diagnoses, games, imaging, training
+from neuroplay.kit import diagnoses, games, imaging, likeness, training
 from neuroplay.kit.descent import Descent
 from neuroplay.kit.diagnoses import Diagnosis, History
 from neuroplay.kit.games import GameParams
 from neuroplay.kit.hardware import HardwareParams
 from neuroplay.kit.imaging import ImageLab
-from neuroplay.kit.lab import FeedForward, Metric, probe, view
+from neuroplay.kit.lab import FeedForward, probe, view
 from neuroplay.kit.params import Input, setting, steps
 from neuroplay.kit.presets import Claim, Preset
 from neuroplay.kit.views.grids import Bars
 from neuroplay.kit.views.images import Images, tiles
-from neuroplay_models import gan, optimizers, vae
+from neuroplay_models import gan, optimizers
 from neuroplay_models.randomness import generator, seeded
 
-MEASURED, KNOWN, COMPONENTS = 300, 3500, 30
+MEASURED = 300
 
 
 class ImageGanParams(GameParams, HardwareParams):
@@ -79,14 +78,6 @@ PRESETS = (
 )  # fmt: skip
 
 
-@lru_cache(maxsize=3)
-def reference(dataset: str) -> tuple[vae.Pca, Tensor, Tensor]:
-    """Principal axes of the training pictures, and those pictures' places along them, with their classes."""
-    x, y = images.load(dataset).train.batch(slice(KNOWN))
-    pca = vae.fit_pca(x, COMPONENTS)
-    return pca, pca.encode(x), y
-
-
 class ImageGan(ImageLab[ImageGanParams]):
     id = "image-gan"
     title = "GAN for pictures"
@@ -95,17 +86,7 @@ class ImageGan(ImageLab[ImageGanParams]):
     number = 3
     params_model = ImageGanParams
     presets = PRESETS
-    metrics = (
-        Metric(
-            "frechet_distance", "Fréchet",
-            f"Between fakes and validation pictures, on {COMPONENTS} principal components.", "Distance"),
-        *games.LOSSES,
-        Metric("diversity", "Diversity", "The spread of the fakes along those components, over that of real pictures."),
-        Metric("modes", "Modes", "The classes to which at least 2% of the fakes are nearest."),
-        Metric(
-            "obedience", "Obedience", "The share of fakes whose nearest training picture has the class asked for.",
-            share=True),
-    )  # fmt: skip
+    metrics = (likeness.METRICS[0], *games.LOSSES, *likeness.METRICS[1:])
     cover = "fakes"
 
     def __init__(self, params: ImageGanParams) -> None:
@@ -169,25 +150,15 @@ class ImageGan(ImageLab[ImageGanParams]):
         pictures: Tensor = self.g(z, y).nan_to_num()
         return pictures
 
-    def nearest(self, pictures: Tensor) -> Tensor:
-        """The index of the training picture that is most like each."""
-        pca, known, _ = reference(self.dataset)
-        return torch.cdist(pca.encode(pictures), known).argmin(dim=1)
-
     @torch.no_grad()
     def measure(self) -> dict[str, float]:
-        (pca, _, labels), (real, y) = reference(self.dataset), self.val.batch(slice(imaging.SAMPLE))
+        real, y = self.val.batch(slice(imaging.SAMPLE))
         fake = self.forge(self.fixed, self.asked)
         real_scores, fake_scores = self.d(real[:100], y[:100]), self.d(fake[:100], self.asked[:100])
-        made, wanted, like = pca.encode(fake), pca.encode(real), labels[self.nearest(fake)]
-        metrics = {
-            "frechet_distance": gan.frechet_distance(made, wanted),
+        return likeness.judge(self.dataset, fake, real, self.asked if self.params.conditional else None) | {
             "generator_loss": float(self.game.generator(fake_scores)),
             "discriminator_loss": float(self.game.discriminator(real_scores, fake_scores)),
-            "diversity": float((made.var(dim=0).sum() / wanted.var(dim=0).sum()).sqrt()),
-            "modes": int((like.bincount() >= 0.02 * MEASURED).sum()),
         }
-        return metrics | ({"obedience": int((like == self.asked).sum()) / MEASURED} if self.params.conditional else {})
 
     @view("Fakes", "stage", 1.7)
     def fakes(self) -> Images:
@@ -225,14 +196,16 @@ class ImageGan(ImageLab[ImageGanParams]):
     def neighbours(self) -> Images:
         """Fakes, above the training pictures most like them."""
         fake = self.forge(self.fixed[:6], self.asked[2:8])
-        pictures = torch.cat([fake, self.train.batch(self.nearest(fake))[0]])
+        pictures = torch.cat([fake, self.train.batch(likeness.nearest(self.dataset, fake))[0]])
         return Images(description="Six fakes above their nearest neighbours.", groups=[tiles("", pictures, across=6)])
 
     @view("Classes made", size=0.9)
     def made(self) -> Bars:
         """By each fake's nearest training picture."""
         counts = (
-            reference(self.dataset)[2][self.nearest(self.forge(self.fixed, self.asked))].bincount(minlength=10).tolist()
+            likeness.reference(self.dataset)[2][likeness.nearest(self.dataset, self.forge(self.fixed, self.asked))]
+            .bincount(minlength=10)
+            .tolist()
         )
         return Bars(
             description=f"Of {MEASURED} fakes, the classes have {counts}.",
