@@ -289,7 +289,8 @@ export class Experiment {
     const painted = fields.every((field) => field["x-widget"] === "stage");
     if (this.instant.on.value && !painted) return this.#replace(wanted, true);
     const live = fields.every((field) => field["x-live"]) && !isOver(run) && !(changes.steps < run.step);
-    if (live && (run.status !== "finished" || "steps" in changes)) return this.#edit(changes);
+    const afterwards = fields.every((field) => field["x-afterwards"]);
+    if (live && (run.status !== "finished" || "steps" in changes || afterwards)) return this.#edit(changes);
     if (live && painted) {
       return this.#edit({ ...changes, steps: this.#moreSteps(run) });
     }

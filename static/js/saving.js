@@ -32,7 +32,10 @@ export function SavePicture({ name }) {
     const card = /** @type {HTMLElement} */ (/** @type {HTMLElement} */ (event.currentTarget).closest(".card"));
     const { domToBlob } = await import("modern-screenshot");
     const filter = (/** @type {Node} */ node) => !(node instanceof Element && node.matches(".save, .tip"));
-    save(await domToBlob(card, { scale: 2, filter, font: { cssText: await fontFace() } }), `${name.toLowerCase().replaceAll(/\W+/g, "-")}.png`);
+    save(
+      await domToBlob(card, { scale: 2, filter, font: { cssText: await fontFace() } }),
+      `${name.toLowerCase().replaceAll(/\W+/g, "-")}.png`,
+    );
   };
   return html`<button type="button" class="quiet save" aria-label="Save ${name} as PNG" title="Save as PNG" onClick=${snap}>
     <${Icon} name="save" /></button>`;

@@ -8,7 +8,7 @@
  *   type?: string, title: string, description: string, default: any, enum?: any[], items?: Field,
  *   prefixItems?: Field[], $ref?: string,
  *   minimum?: number, maximum?: number, minItems?: number, maxItems?: number, maxLength?: number,
- *   "x-group"?: string, "x-main"?: boolean, "x-live"?: boolean, "x-log-from"?: number,
+ *   "x-group"?: string, "x-main"?: boolean, "x-live"?: boolean, "x-afterwards"?: boolean, "x-log-from"?: number,
  *   "x-when"?: Record<string, any[]>, "x-labels"?: Record<string, string>, "x-clears"?: string[],
  *   "x-widget"?: string, "x-uploads"?: string, anyOf?: Field[],
  * }} Field

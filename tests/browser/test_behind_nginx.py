@@ -32,8 +32,8 @@ def proxied(tmp_path):
         }.items():
             site = site.replace(theirs, ours)
         folders = "".join(f"{kind}_temp_path {kind};" for kind in TEMPORARY)
-        main = f"daemon off; master_process off; pid nginx.pid; events {{}} http {{ access_log access.log; {folders}\n{site} }}"
-        (tmp_path / "nginx.conf").write_text(main)
+        main = "daemon off; master_process off; pid nginx.pid; events {}"
+        (tmp_path / "nginx.conf").write_text(f"{main} http {{ access_log access.log; {folders}\n{site} }}")
         with subprocess.Popen([NGINX, "-p", tmp_path, "-c", "nginx.conf", "-e", "error.log"]) as nginx:
             try:
                 with socket.socket() as probe:

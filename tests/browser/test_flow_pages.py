@@ -1,7 +1,7 @@
 """The gestures of the labs of diffusion and flows."""
 
 import pytest
-from on_the_page import click_at, drawing, drawn, run_of, type_in
+from on_the_page import click_at, drawing, drawn, reaches, run_of, type_in
 from playwright.sync_api import expect
 
 
@@ -21,12 +21,14 @@ def test_a_click_on_the_schedule_takes_both_planes_to_that_time(visit):
     says(page, "samples", "at time 0.5")
 
 
-def test_a_click_on_a_guided_picture_sets_the_guidance(server, visit):
-    page = visit("/labs/image-diffusion")
+def test_a_click_on_a_guided_picture_sets_the_guidance_of_a_finished_run_without_training_again(server, visit):
+    page = visit("/labs/image-diffusion#steps=3&play")
+    reaches(page, "finished")
     drawn(page)
+    run = run_of(page)
     with edited(page):
         click_at(page, "guidances", 0.9, 0.45)
-    assert server.call("GET", run_of(page))["params"]["guidance"] == 8
+    assert (server.wait(run)["params"]["guidance"], server.wait(run)["step"], run_of(page)) == (8, 3, run)
 
 
 def test_one_slider_takes_both_classifiers_through_time(visit):

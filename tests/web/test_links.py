@@ -100,7 +100,8 @@ def test_only_an_embed_may_be_framed_and_its_page_holds_users_text_as_text(serve
     [({"kind": "run"}, "run"), ({"kind": "run", "run": ""}, "run"), ({"kind": "experiment", "lab": ""}, "lab"),
      ({"kind": "invitation", "params": {"a": 1}}, "params"),
      ({"kind": "assignment", "lab": "mlp"}, "goal"), ({"kind": "invitation", "lab": "mlp"}, "lab"),
-     ({"kind": "embed", "lab": "mlp", "locked": ["nope"]}, "locked"), ({"kind": "embed", "lab": "mlp", "params": {"l2": -1}}, "l2"),
+     ({"kind": "embed", "lab": "mlp", "locked": ["nope"]}, "locked"),
+     ({"kind": "embed", "lab": "mlp", "params": {"l2": -1}}, "l2"),
      ({"kind": "assignment", "lab": "mlp", "goal": GOAL | {"metric": "joy"}}, "goal"),
      ({"kind": "assignment", "lab": "mlp", "goal": {"metric": "val_loss"}}, "goal")],
 )  # fmt: skip

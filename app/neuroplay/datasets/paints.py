@@ -1,7 +1,6 @@
 """The colours of the xkcd survey with their names, but for the crude ones. 80% train, 10% validate and 10% test."""
 
 import json
-import runpy
 import string
 from collections.abc import Sequence
 from functools import cache
@@ -44,12 +43,7 @@ def decode(text: Tensor) -> list[str]:
 @cache
 def survey() -> dict[str, str]:
     """Each name's colour, as #rrggbb."""
-
-    def read() -> bytes:
-        codes = runpy.run_path(str(shipped.package_folder("matplotlib") / "_color_data.py"))["XKCD_COLORS"]
-        return json.dumps({name.removeprefix("xkcd:"): code for name, code in sorted(codes.items())}).encode()
-
-    codes = json.loads(shipped.kept("paints", read))
+    codes = json.loads(shipped.kept("paints", lambda: json.dumps(shipped.colour_survey()).encode()))
     return {name: code for name, code in codes.items() if not texts.CRUDE.search(name)}
 
 

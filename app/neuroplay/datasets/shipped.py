@@ -1,6 +1,7 @@
 """Data that comes inside our dependencies."""
 
 import importlib.util
+import runpy
 from collections.abc import Callable
 from pathlib import Path
 
@@ -14,6 +15,12 @@ def package_folder(package: str) -> Path:
     spec = importlib.util.find_spec(package)
     assert spec and spec.origin
     return Path(spec.origin).parent
+
+
+def colour_survey() -> dict[str, str]:
+    """xkcd's names, in order, each with its colour as #rrggbb."""
+    codes = runpy.run_path(str(package_folder("matplotlib") / "_color_data.py"))["XKCD_COLORS"]
+    return {name.removeprefix("xkcd:"): code for name, code in sorted(codes.items())}
 
 
 def kept(name: str, make: Callable[[], bytes]) -> bytes:

@@ -3,7 +3,6 @@
 import importlib
 import random
 import re
-import runpy
 import sysconfig
 import unicodedata
 import zipfile
@@ -49,8 +48,7 @@ def files(folder: Path, pattern: str) -> bytes:
 
 def colors() -> bytes:
     """The names of the xkcd survey, without those that are too crude for a classroom."""
-    survey = runpy.run_path(str(shipped.package_folder("matplotlib") / "_color_data.py"))["XKCD_COLORS"]
-    return joined(name.removeprefix("xkcd:") for name in survey if not CRUDE.search(name))
+    return joined(name for name in shipped.colour_survey() if not CRUDE.search(name))
 
 
 BUILT_IN = {

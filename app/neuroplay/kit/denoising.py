@@ -33,13 +33,13 @@ def method(default: Method) -> Any:
 def sampling_steps(default: int, most: int) -> Any:
     description = "How often the network is asked on the way from noise to a sample. It does not affect training."
     return setting(
-        default, "Sampling steps", description, group="Sampling", main=True, live=True, log_from=1, ge=1, le=most
+        default, "Sampling steps", description, group="Sampling", main=True, afterwards=True, log_from=1, ge=1, le=most
     )
 
 
 def guidance(default: float, **hints: Any) -> Any:
     description = "0 ignores the class and 1 obeys it. More exaggerates it, at the cost of variety."
-    return setting(default, "Guidance", description, group="Sampling", main=True, live=True, ge=0, le=10, **hints)
+    return setting(default, "Guidance", description, group="Sampling", main=True, afterwards=True, ge=0, le=10, **hints)
 
 
 def label_dropout(**hints: Any) -> Any:
@@ -57,7 +57,7 @@ class DenoisingParams(Params):
     sampling_steps: int = sampling_steps(25, most=100)
     fresh_noise: bool = setting(
         False, "Fresh noise", "Each step adds new noise, as DDPM's sampler does. Off, it is DDIM, or Euler's method.",
-        group="Sampling", main=True, live=True)
+        group="Sampling", main=True, afterwards=True)
     # fmt: on
 
 

@@ -18,6 +18,7 @@ def setting(
     group: str | None = None,
     main: bool = False,
     live: bool = False,
+    afterwards: bool = False,
     log_from: float | None = None,
     when: Mapping[str, Sequence[Any]] | None = None,
     labels: Mapping[str, str] | None = None,
@@ -29,6 +30,7 @@ def setting(
 
     group: the heading it stands under.    main: shown without unfolding.
     live: may change while the run goes on.
+    afterwards: live, and of use on a trained model, so the page changes a finished run instead of training anew.
     log_from: slides on a log scale from this value (with a notch for 0, if the bounds allow 0).
     when: matters only while each named field has one of the listed values.
     labels: how its choices are spelt on the page.
@@ -42,7 +44,8 @@ def setting(
     hints: dict[str, Any] = {
         "x-group": group,
         "x-main": main,
-        "x-live": live,
+        "x-live": live or afterwards,
+        "x-afterwards": afterwards,
         "x-log-from": log_from,
         "x-when": when and {name: list(values) for name, values in when.items()},
         "x-labels": labels,

@@ -122,7 +122,7 @@ def serve(line: socket.socket) -> None:
 class LocalLane(Lane):
     """A worker process on this machine, started at once.
 
-    It is called over a socket. A process pool would pass each slice through two more threads, at several times the cost.
+    It is called over a socket. A process pool would pass each slice through two more threads.
     """
 
     def __init__(self) -> None:

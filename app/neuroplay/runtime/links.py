@@ -71,7 +71,7 @@ class Terms(BaseModel):
             raise Refused({"source": "Visitors cannot start from your run. Share this run itself instead."})
         locked = self.locked
         if locked is None:
-            locked = [name for name in fields if self.goal and group(lab, name) == "Data"]
+            locked = [name for name in fields if self.goal and group(lab, name) in ("Data", "Environment")]
         for field, names in (("locked", locked), ("hidden", set(self.hidden) - {"presets"})):
             if unknown := sorted(set(names) - set(fields)):
                 raise Refused({field: f"There is no setting {unknown[0]!r}. The settings are: {', '.join(fields)}."})

@@ -23,14 +23,15 @@ templates.env.policies["json.dumps_kwargs"] = {}  # Jinja would sort keys, and f
 
 def page(request: Request, name: str, status: int = 200, **context: Any) -> Response:
     base = request.scope["root_path"]
-    shared = {"base": base, "import_map": import_map(base), "labs": request.app.state.runs.labs}
+    labs = request.app.state.runs.labs.values()
+    chapters = [(title, list(members)) for (_, title), members in groupby(labs, lambda lab: lab.chapter)]
+    shared = {"base": base, "import_map": import_map(base), "chapters": chapters}
     return templates.TemplateResponse(request, f"{name}.html", shared | context, status)
 
 
 @router.get("/")
 def home(request: Request, runs: Runtime) -> Response:
-    chapters = [(chapter, list(labs)) for (_, chapter), labs in groupby(runs.labs.values(), lambda lab: lab.chapter)]
-    return page(request, "home", chapters=chapters, first=runs.labs[FIRST_LAB])
+    return page(request, "home", first=runs.labs[FIRST_LAB])
 
 
 def lab_page(request: Request, lab: type[AnyLab], **context: Any) -> Response:

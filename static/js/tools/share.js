@@ -57,7 +57,9 @@ export function Share({ experiment, onClose }) {
   const fields = ordered(lab);
   const [kind, setKind] = useState("address");
   const [hidden, setHidden] = useState(experiment.hidden.value);
-  const [locked, setLocked] = useState(fields.filter(([, field]) => field["x-group"] === "Data").map(([name]) => name));
+  const [locked, setLocked] = useState(
+    fields.filter(([, field]) => ["Data", "Environment"].includes(field["x-group"] ?? "")).map(([name]) => name),
+  );
   const [made, setMade] = useState(/** @type {Link | null} */ (null));
   const { attempt, busy, notice } = useAttempt();
   const make = async (/** @type {SubmitEvent} */ event) => {
