@@ -28,7 +28,7 @@ class Cluster:
     def __exit__(self, *_: object) -> None:
         for process in self.processes:
             with contextlib.suppress(psutil.NoSuchProcess):
-                for member in (*psutil.Process(process.pid).children(recursive=True), process):
+                for member in (*psutil.Process(process.pid).children(recursive=True), psutil.Process(process.pid)):
                     with contextlib.suppress(psutil.NoSuchProcess):
                         member.kill()
             process.wait(30)

@@ -7,6 +7,7 @@ import time
 from collections import defaultdict
 from collections.abc import Coroutine
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 from neuroplay.errors import NotFound, Unavailable
@@ -17,7 +18,9 @@ from neuroplay.runtime.slices import Answer, Cold, Outcome
 
 MAX_LOSSES = 3  # a run that costs this many workers in a row is taken to be the cause
 RETRY_SECONDS = 1.0
-MAX_LEAD_SECONDS = 1.0
+MAX_LEAD_SECONDS, WARM_LEAD_SECONDS = 1.0, 0.02
+
+Rank = tuple[bool, Tier, float, float]  # in its turn; its tier; the time that its workspace, and it, have had
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +35,12 @@ class Share:
     def admit(self, member: "Share | LiveRun", out_of_turn: bool) -> None:
         member.used = max(member.used, self.clock)
         self.clock = self.clock if out_of_turn else member.used
+
+
+def is_close(first: Rank, other: Rank) -> bool:
+    """Whether the other may go first if it is warm on the idle lane. Moving a small run costs more than its slice."""
+    lead = other[2] - first[2] or other[3] - first[3]
+    return other[:2] == first[:2] and lead < WARM_LEAD_SECONDS
 
 
 class Dispatcher:
@@ -112,13 +121,13 @@ class Dispatcher:
         if not self.idle:
             return
         now = time.monotonic()
-        for live in sorted(self.due(now), key=self.rank):
-            if live.lane in self.idle:
-                self.begin(live, live.lane)
-            elif not live.pinned:
-                self.begin(live, self.idle[0])
-            if not self.idle:
-                break
+        ranks = {live: self.rank(live) for live in self.due(now)}
+        queue = sorted(ranks, key=ranks.__getitem__)
+        while self.idle and (queue := [live for live in queue if live.lane in self.idle or not live.pinned]):
+            close = takewhile(lambda live: is_close(ranks[queue[0]], ranks[live]), queue)
+            live = next((live for live in close if live.lane in self.idle or not live.lane), queue[0])
+            self.begin(live, live.lane if live.lane in self.idle else self.idle[0])
+            queue.remove(live)
         if self.idle and (later := [when for when in self.waiting.values() if when > now]):
             # Timers have a grain of a millisecond; one that fired early would spin.
             self.timer = asyncio.get_running_loop().call_later(min(later) - now + 0.001, self.dispatch)
@@ -126,7 +135,7 @@ class Dispatcher:
     def due(self, now: float) -> list[LiveRun]:
         return [live for live, when in self.waiting.items() if when <= now]
 
-    def rank(self, live: LiveRun) -> tuple[bool, Tier, float, float]:
+    def rank(self, live: LiveRun) -> Rank:
         """A run that was just touched goes first, unless its workspace is well past its share already."""
         used = self.accounts[live.tier, live.account].used
         return not live.touched or used > self.tiers[live.tier].clock + MAX_LEAD_SECONDS, live.tier, used, live.used
