@@ -13,7 +13,7 @@ from benchmarks.figures import Figure, p95
 from benchmarks.learners import Learner, in_class
 from harness.server import Server
 
-WARM_UP_SECONDS, SECONDS = 6, 20
+WARM_UP_SECONDS, SECONDS = 20, 30
 
 
 async def lesson(server: Server, training: int, idle: int) -> list[Figure]:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 import torch
 import torch.nn.functional as F
 from pydantic import Field, model_validator
-from torch import Tensor
+from torch import Tensor, nn
 
 from neuroplay.datasets import images
 from neuroplay.errors import Refused
@@ -121,15 +121,15 @@ class StackParams(HardwareParams):
 
 
 @torch.no_grad()
-def logits(model: cnn.ConvNet, x: Tensor) -> Tensor:
+def logits(model: nn.Module, x: Tensor) -> Tensor:
     return torch.cat([model(chunk) for chunk in x.split(100)])  # pieces that stay in the processor's cache
 
 
-def accuracy(model: cnn.ConvNet, x: Tensor, y: Tensor) -> float:
+def accuracy(model: nn.Module, x: Tensor, y: Tensor) -> float:
     return int((logits(model, x).argmax(dim=1) == y).sum()) / len(y)
 
 
-def score(model: cnn.ConvNet, name: str, x: Tensor, y: Tensor, share: float = 1) -> dict[str, float]:
+def score(model: nn.Module, name: str, x: Tensor, y: Tensor, share: float = 1) -> dict[str, float]:
     z = logits(model, x)
     right = int((z.argmax(dim=1) == y).sum())
     return {f"{name}_loss": share * float(F.cross_entropy(z, y)), f"{name}_accuracy": share * right / len(y)}

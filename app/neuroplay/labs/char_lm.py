@@ -1,9 +1,6 @@
 """A recurrent network that predicts the next character."""
 
-import math
-import unicodedata
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Annotated, Literal, Self
 
 import torch
@@ -13,23 +10,20 @@ from torch import Tensor
 
 from neuroplay.datasets import texts, uploads
 from neuroplay.errors import Refused
-from neuroplay.kit import diagnoses, training
+from neuroplay.kit import characters, diagnoses, training
+from neuroplay.kit.characters import CONTEXT
 from neuroplay.kit.descent import Descent
 from neuroplay.kit.diagnoses import Diagnosis, History
 from neuroplay.kit.hardware import HardwareParams
-from neuroplay.kit.lab import Lab, Metric, probe, view
+from neuroplay.kit.lab import Lab, probe, view
 from neuroplay.kit.params import Input, setting, steps
 from neuroplay.kit.presets import Claim, Preset
 from neuroplay.kit.views.grids import Bars
 from neuroplay.kit.views.text import Passage, Tokens
-from neuroplay_models import ngrams, optimizers, recurrent
+from neuroplay_models import optimizers, recurrent
 from neuroplay_models.randomness import generator, seeded
 
 MAX_WIDTH, MAX_LAYERS, MAX_PROMPT = 512, 3, 300
-BASELINES = {"bigram": 2, "trigram": 3}
-COUNTED = 5_000_000  # characters behind the baselines; more would hardly change them
-CONTEXT, WINDOW = 32, 128  # an evaluation reads CONTEXT characters unscored, and then scores WINDOW
-SAMPLE, TEST_PART, MAX_WINDOWS = 40, 32, 1024  # in windows
 
 Width = Annotated[int, Field(ge=1, le=MAX_WIDTH)]
 
@@ -137,18 +131,6 @@ PRESETS = (
 )  # fmt: skip
 
 
-@lru_cache(maxsize=3)
-def counted(dataset: str) -> ngrams.Counts:
-    corpus = texts.load(dataset)
-    return ngrams.Counts(corpus.train[:COUNTED], len(corpus.alphabet), max(BASELINES.values()))
-
-
-def windows(text: Tensor, most: int) -> Tensor:
-    """Up to `most` stretches, spread evenly over the text: (CONTEXT + WINDOW, count)."""
-    every = text.unfold(0, CONTEXT + WINDOW, WINDOW)
-    return every[torch.linspace(0, len(every) - 1, min(most, len(every))).round().long()].T.long()
-
-
 class CharLm(Lab[CharParams]):
     id = "char-lm"
     title = "Character language model"
@@ -157,17 +139,7 @@ class CharLm(Lab[CharParams]):
     number = 1
     params_model = CharParams
     presets = PRESETS
-    metrics = (
-        Metric("train_loss", "Training", "Nats per character on a sample of the training text.", "Loss"),
-        Metric("val_loss", "Validation", "Nats per character on the last tenth: a sample, until the end.", "Loss"),
-        Metric("trigram_loss", "Trigram", "The same for counts of three characters, with one added to each.", "Loss"),
-        Metric("bigram_loss", "Bigram", "The same for counts of two."),
-        Metric("test_loss", "Test", "Nats per character on a part that nothing else uses.", "Loss", final=True),
-        Metric("val_bits", "Validation", "The validation loss in bits per character.", "Bits per character"),
-        Metric(
-            "val_perplexity", "Perplexity", "The number of equally likely characters that would be as hard to guess."
-        ),
-    )
+    metrics = characters.METRICS
     cover = "surprise"
     measure_every = 50
     view_share = 0.12
@@ -187,14 +159,7 @@ class CharLm(Lab[CharParams]):
         start = self.corpus.decode(self.corpus.train[CONTEXT:5000])
         end = CONTEXT + start.find("\n" if "\n" in start else " ") + 1
         self.lead = self.corpus.train[end - CONTEXT : end].tolist()
-        self.final = [
-            (name, piece, piece.shape[1] / whole.shape[1])
-            for name, whole in (
-                ("val", windows(self.corpus.val, MAX_WINDOWS)),
-                ("test", windows(self.corpus.test, 256)),
-            )
-            for piece in whole.split(TEST_PART, dim=1)
-        ]
+        self.exam = characters.Exam(params.dataset)
 
     def state(self) -> dict[str, Tensor]:
         return self.descent.state("net") | {f"carried.{i}": h for i, h in enumerate(self.carried)} | {"read": self.read}
@@ -225,34 +190,21 @@ class CharLm(Lab[CharParams]):
         logits, _ = self.net(text[:-1], self.net.blank(text.shape[1]))
         return F.cross_entropy(logits.flatten(0, 1), text[1:].flatten(), reduction="none").view(text[1:].shape)
 
-    def score(self, name: str, text: Tensor) -> dict[str, float]:
-        scores = {f"{name}_loss": float(self.surprises(text)[-WINDOW:].mean())}
-        for model, n in BASELINES.items() if name == "val" else ():
-            grams = text.unfold(0, n, 1)[-WINDOW:].flatten(0, 1)
-            scores[f"{model}_loss"] = -float(ngrams.add_delta(counted(self.params.dataset), grams, 1).log().mean())
-        return scores
-
     def measure(self) -> dict[str, float]:
-        train, val = (windows(text, SAMPLE) for text in (self.corpus.train, self.corpus.val))
-        return self.score("train", train) | self.score("val", val)
+        return self.exam.measure(self.surprises)
 
     def derive(self, metrics: dict[str, float]) -> dict[str, float]:
-        loss = metrics["val_loss"]
-        return {"val_bits": loss / math.log(2), "val_perplexity": math.exp(loss) if loss < 700 else math.inf}
+        return characters.in_other_units(metrics["val_loss"])
 
     def test_parts(self) -> int:
-        return len(self.final)
+        return len(self.exam.parts)
 
     def test(self, part: int) -> dict[str, float]:
-        name, text, share = self.final[part]
-        return {metric: share * value for metric, value in self.score(name, text).items()}
+        return self.exam.test(self.surprises, part)
 
     def encode(self, prompt: str) -> tuple[Tensor, str]:
         """The prompt after CONTEXT characters of lead-in, as (time, 1), and a note on what had to be left out of it."""
-        alphabet, prompt = self.corpus.alphabet, unicodedata.normalize("NFC", prompt)
-        unknown = sorted(set(prompt) - set(alphabet))
-        known = [alphabet.index(letter) for letter in prompt if letter in alphabet]
-        note = f"Left out, because the text has none: {' '.join(map(visible, unknown))}" if unknown else ""
+        known, note = characters.encode(self.corpus.alphabet, prompt)
         return torch.tensor([*self.lead, *known])[:, None], note
 
     @torch.no_grad()
@@ -281,7 +233,7 @@ class CharLm(Lab[CharParams]):
         p, best = recurrent.sampling_distribution(logits, ask.temperature, ask.top_k, ask.top_p).topk(
             min(12, len(logits))
         )
-        labels = [visible(letter) for letter in self.corpus.decode(best)]
+        labels = [characters.visible(letter) for letter in self.corpus.decode(best)]
         words = f"The likeliest next character is {labels[0]}, at {p[0]:.0%}."
         return Bars(description=words, labels=labels, values=p.tolist(), scale="share")
 
@@ -322,22 +274,9 @@ class CharLm(Lab[CharParams]):
 
     @classmethod
     def diagnose(cls, params: CharParams, history: History) -> Iterator[Diagnosis | None]:
-        val, trigram = history.values("val_loss", 1), history.values("trigram_loss", 1)
         found = diagnoses.unstable(history) or diagnoses.overfitting(history, "Add dropout, or stop sooner.", rise=1.1)
-        if not found and val and history.step >= 500 and val[0] > trigram[0]:
-            message = (
-                f"Its loss ({val[0]:.2f}) is still above that of counting triples of characters ({trigram[0]:.2f})."
-            )
-            found = Diagnosis("behind-baseline", message, "Enlarge the state, or try another learning rate.")
-        yield found
+        yield found or characters.behind_baseline(history, "Enlarge the state, or try another learning rate.")
 
     @classmethod
     def explain_divergence(cls, params: CharParams) -> Diagnosis:
         return diagnoses.divergence(params.learning_rate)
-
-
-def visible(letter: str) -> str:
-    """A character as a label: those that cannot be seen get a name."""
-    return {" ": "space", "\n": "new line", "\t": "tab"}.get(
-        letter, letter if letter.isprintable() else f"U+{ord(letter):04X}"
-    )

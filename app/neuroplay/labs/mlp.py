@@ -321,14 +321,14 @@ class Mlp(Lab[MlpParams]):
     @view("Prediction", "beside", paint="points", point="point")
     def output(self) -> Plane:
         """Dots are data; behind them is the network's answer."""
-        side = 80 if len(self.net.theta) < 3000 else 64
+        side = 72 if len(self.net.theta) < 3000 else 64
         field = self.answer(grid_features(side, self.params.features))
         if self.classes == 2:
-            field = field[:, 1:] - field[:, :1]
-        scores = self.judge("training", self.train).items()
+            field = 2 * field[:, 1:] - 1
+        scores = [(name[6:], value) for name, value in self.measure().items() if name.startswith("train_")]
         return Plane(
             description=f"The network's answer over the plane, with {len(self.train.x)} training points."
-            + "".join(f" The {name.replace('_', ' ')} is {value:.3g}." for name, value in scores),
+            + "".join(f" The training {name} is {value:.3g}." for name, value in scores),
             extent=EXTENT,
             axes=self.axes,
             classes=self.class_names,

@@ -156,7 +156,7 @@ class Vit(ImageLab[VitParams]):
                 p.update(descent, loss, step)
 
     def score(self, name: str, x: Tensor, y: Tensor, share: float = 1) -> dict[str, float]:
-        ours = stacks.score(self.net, name, x, y, share)  # type: ignore[arg-type]
+        ours = stacks.score(self.net, name, x, y, share)
         return ours if name == "train" else ours | stacks.score(self.rival, f"cnn_{name}", x, y, share)
 
     def measure(self) -> dict[str, float]:

@@ -3,7 +3,6 @@
 import base64
 from typing import Literal, Self
 
-import torch
 from pydantic import BaseModel, Field
 from torch import Tensor
 
@@ -18,14 +17,14 @@ class Array(BaseModel):
 
     @classmethod
     def exact(cls, values: Tensor) -> Self:
-        raw = values.detach().nan_to_num().numpy().astype("<f4").tobytes()
+        raw = values.detach().nan_to_num().numpy().astype("<f4", copy=False).tobytes()
         return cls(dtype="float32", shape=list(values.shape), data=base64.b64encode(raw).decode())
 
     @classmethod
     def shades(cls, values: Tensor, peak: float = 1) -> Self:
         """Values that become colours, in a byte each. The colours are at their fullest at ±`peak`."""
-        levels = (127 * (values.detach() / peak).nan_to_num().clamp(-1, 1)).round().to(torch.int8)
-        data = base64.b64encode(levels.numpy().tobytes()).decode()
+        levels = (values.detach() * (127 / peak)).nan_to_num_().clamp_(-127, 127).round_()
+        data = base64.b64encode(levels.numpy().astype("int8").tobytes()).decode()
         return cls(dtype="int8", shape=list(values.shape), scale=peak / 127, data=data)
 
 
