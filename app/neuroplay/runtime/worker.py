@@ -18,7 +18,7 @@ from neuroplay.runtime.trainee import Trainee
 MAX_WARM_RUNS, MAX_WARM_BYTES = 128, 100 * 2**20
 CATCH_UP_SECONDS = 0.2
 
-evictions = itertools.count(1)
+builds = itertools.count(1)
 log = logging.getLogger(__name__)
 warm: OrderedDict[str, tuple[Trainee, int]] = OrderedDict()  # by run, least recently used first, with sizes
 
@@ -68,6 +68,8 @@ def restore(job: Slice, outcome: Outcome) -> Trainee:
             raise Cold
         trainee = held[0]
     else:
+        if next(builds) % 32 == 0:  # a lab and its programs hold each other, and Python does not see their size
+            gc.collect()
         trainee = Trainee(job.lab, job.initial, job.checkpoint, job.origin)
         if job.checkpoint is None and not job.brief:
             outcome.rows.append(trainee.measure())
@@ -80,8 +82,6 @@ def keep_warm(run: str, trainee: Trainee) -> None:
     warm[run] = trainee, trainee.size()
     while len(warm) > MAX_WARM_RUNS or (len(warm) > 1 and sum(n for _, n in warm.values()) > MAX_WARM_BYTES):
         warm.popitem(last=False)
-        if next(evictions) % 32 == 0:  # a lab and its programs hold each other, and Python does not see their size
-            gc.collect()
 
 
 def act(trainee: Trainee, action: Ask, outcome: Outcome) -> None:
