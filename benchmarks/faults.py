@@ -48,7 +48,7 @@ async def lesson(server: Server, where: str, blows: Mapping[str, Callable[[], ob
         async with in_class(learners, []):
             for name, blow in blows.items():
                 for learner in learners[:NEVER_READING]:
-                    socket = stack.enter_context(learner.server.stream(learner.run, max_queue=1))
+                    socket = stack.enter_context(learner.server.stream(learner.run, max_queue=1, ping_interval=None))
                     socket.send(json.dumps({"type": "subscribe", "views": VIEWS}))
                 await asyncio.sleep(3)
                 began = time.monotonic()
