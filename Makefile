@@ -14,7 +14,7 @@ run: .venv/installed
 test: .venv/installed-dev node_modules/installed browser nginx
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
-claims: .venv/installed-dev
+claims: .venv/installed-dev node_modules/installed browser
 	$(BIN)/pytest --numprocesses 2 -m slow $(ARGS)
 
 test-install: .venv/installed-dev

@@ -2,7 +2,8 @@
 
 The losses of word2vec are written for whole passages, as products of small matrices. Where the original
 draws a window size for each word, these take the mean over that draw, and a passage shares its noise words.
-Neither changes the loss that is expected, and both let a matrix product do the work of a loop.
+For skip-gram neither changes the expected loss; CBOW instead weights nearer neighbours more in its mean.
+Both let a matrix product do the work of a loop.
 """
 
 from collections import Counter
@@ -33,7 +34,7 @@ def skip_gram(words: Tensor, contexts: Tensor, noise: Tensor, near: Tensor, k: i
 
 
 def cbow(words: Tensor, contexts: Tensor, noise: Tensor, near: Tensor, k: int) -> Tensor:
-    """The mean of the neighbours tells the word between them from k noise words."""
+    """The weighted mean of the neighbours tells the word between them from k noise words."""
     around = (near / near.sum(dim=-1, keepdim=True)) @ words
     true = F.softplus(-(around * contexts).sum(dim=-1))
     false = k * F.softplus(around @ noise.mT).mean(dim=-1)

@@ -83,3 +83,8 @@ class Noise:
 
     def at(self, steps: range) -> Tensor:
         return self.rows.read(steps.start, len(steps))
+
+    def normal(self, steps: range) -> Tensor:
+        """The same noise, turned into a standard normal."""
+        values: Tensor = torch.special.ndtri(self.at(steps).clamp(min=1e-7))
+        return values

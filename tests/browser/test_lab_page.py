@@ -117,7 +117,7 @@ def test_painted_points_are_learnt(server, visit):
     reaches(page, "finished")
     (x0, y0, first), (x1, y1, second) = server.call("GET", run_of(page))["params"]["points"]
     assert (first, second) == (0, 2) and x0 < 0 < x1 and y1 < 0 < y0
-    page.get_by_role("button", name="Try a point").click()
+    page.get_by_role("button", name="Try a point", exact=True).click()
     click_at(page, "output", 0.8, 0.7)
     expect(page.locator("[data-view=point] .bars")).to_have_attribute("aria-label", re.compile(r"green (0\.9|1\.0)"))
 

@@ -22,7 +22,7 @@ def draw(page, strokes):
 
 
 def described(page, view):
-    return page.locator(f"[data-view={view}] .body > :last-child")
+    return page.locator(f"[data-view={view}] .body [role=img]").last
 
 
 def test_the_cnn_reads_a_drawing_and_a_file_and_opens_a_convolution(visit, tmp_path):

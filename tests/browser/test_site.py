@@ -6,7 +6,7 @@ from neuroplay.labs import catalogue
 
 
 @pytest.mark.parametrize("lab", catalogue())
-def test_each_lab_opens_drawn_fits_a_laptop_and_a_phone_and_passes_axe(visit, lab):
+def test_each_lab_opens_drawn_fits_a_laptop_and_a_phone(visit, lab):
     page = visit(f"/labs/{lab}")
     drawn(page)
     for selector in ("#play", ".upper > .panel >> nth=0", ".chart >> nth=0", ".settings"):
@@ -15,11 +15,18 @@ def test_each_lab_opens_drawn_fits_a_laptop_and_a_phone_and_passes_axe(visit, la
     expect(page.locator("[data-view]").first).to_have_attribute("data-step", "1")
     assert not page.locator(".notice.bad").count()
     page.get_by_role("button", name="more settings").click()
+    page.set_viewport_size({"width": 390, "height": 844})
+    page.wait_for_function("() => document.documentElement.scrollWidth <= 390")
+
+
+@pytest.mark.parametrize("lab", [pytest.param(lab, marks=[pytest.mark.slow] * (lab != "mlp")) for lab in catalogue()])
+def test_each_lab_passes_axe_in_light_and_dark(visit, lab):
+    page = visit(f"/labs/{lab}")
+    drawn(page)
+    page.get_by_role("button", name="more settings").click()
     for _ in ("light", "dark"):
         assert not serious_findings(page)
         page.click("#theme")
-    page.set_viewport_size({"width": 390, "height": 844})
-    page.wait_for_function("() => document.documentElement.scrollWidth <= 390")
 
 
 def test_the_home_page_shows_a_picture_that_the_lab_drew_and_needs_no_key(visit):

@@ -56,5 +56,5 @@ def test_paints_have_matplotlibs_colours_and_no_name_is_crude_or_in_two_splits()
 
 def test_names_begin_as_asked_and_crude_ones_are_not_shown():
     run = Driver("paint-names").to(0)
-    assert all(swatch["name"].startswith("sea ") for swatch in run.ask("names", start="Sea g")["swatches"])
+    assert all(swatch["name"].startswith("sea g") for swatch in run.ask("names", start="Sea g")["swatches"])
     assert [swatch["name"] for swatch in run.ask("names", start="snot")["swatches"]] == ["…"]

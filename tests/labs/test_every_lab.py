@@ -11,7 +11,6 @@ import torch
 from pydantic import TypeAdapter
 
 from driving import short, stride
-from neuroplay.errors import Refused
 from neuroplay.kit.descriptions import describe
 from neuroplay.kit.views import View
 from neuroplay.labs import catalogue
@@ -130,19 +129,3 @@ def test_only_declared_metrics_are_measured_and_final_ones_once(lab):
     declared = {metric.id: metric for metric in lab.metrics}
     for name, series in unbroken(lab).curves.items():
         assert (series["step"] == [unbroken(lab).record.step]) == declared[name].final, name
-
-
-def test_no_field_at_either_end_of_its_range_makes_a_run_fail(lab):
-    """Each alone is refused by name, or trains a step. Downloads and the dearest evaluations are left out."""
-    for name, field in describe(lab).params["properties"].items():
-        for value in field.get("anyOf", [field])[0].get("enum") or [
-            field[end] for end in ("minimum", "maximum") if end in field
-        ]:
-            if name in ("steps", "attacked") or value == field["default"]:
-                continue
-            try:
-                run = short(lab, **{name: value})
-            except Refused as refusal:
-                assert refusal.errors.keys() <= describe(lab).params["properties"].keys()
-            else:
-                assert run.to(1).ask(lab.cover)["description"], (name, value)

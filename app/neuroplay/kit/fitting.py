@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from neuroplay.kit import training
-from neuroplay.kit.params import Params, setting
+from neuroplay.kit.params import Params
 from neuroplay.kit.tape import program
 from neuroplay.kit.tape.program import Feed, Program
 from neuroplay_models import optimizers
@@ -15,12 +15,10 @@ from neuroplay_models import optimizers
 class FitParams(Params):
     # fmt: off
     learning_rate: float = training.learning_rate(0.01)
-    batch_size: int = training.batch_size(128, most=512)
+    batch_size: int = training.batch_size(128, most=512, drawn=True)
     optimizer: training.Optimizer = training.optimizer("adam")
     schedule: training.Schedule = training.schedule("cosine")
-    clip: float = setting(
-        1.0, "Gradient clipping", "The greatest length of the gradient; 0 is no limit.",
-        group="Training", live=True, log_from=1e-3, ge=0, le=100)
+    clip: float = training.clip(1.0)
     engine: program.Engine = program.engine()
     # fmt: on
 

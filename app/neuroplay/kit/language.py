@@ -52,6 +52,10 @@ class Dice(Input):
     # fmt: on
 
 
+class Writing(Dice, Prompt):
+    pass
+
+
 def stretches(text: Tensor, most: int) -> Tensor:
     """Up to `most` stretches, spread evenly over the text, which is read as a ring: (CONTEXT + SCORED, count)."""
     whole = max(1, len(text) // SCORED)

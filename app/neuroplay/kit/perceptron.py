@@ -53,9 +53,7 @@ class PerceptronParams(Params):
         0.9, "Momentum", "The share of the last update that is carried into the next.",
         group="Training", live=True, when={"optimizer": ["momentum", "nesterov"]}, ge=0, le=0.999)
     schedule: training.Schedule = training.schedule("constant")
-    clip: float = setting(
-        0.0, "Gradient clipping", "The greatest length of the gradient; 0 is no limit.",
-        group="Training", live=True, log_from=1e-3, ge=0, le=100)
+    clip: float = training.clip(0.0)
     engine: program.Engine = program.engine()
 
     l2: float = l2(0.0)

@@ -10,11 +10,12 @@ from torch import Tensor
 from neuroplay.datasets import plane, uploads
 from neuroplay.datasets.plane import Split
 from neuroplay.errors import Refused
+from neuroplay.kit.lab import Metric
 from neuroplay.kit.pairs import PairParams
 from neuroplay.kit.params import setting
 from neuroplay.kit.views.base import Array
 from neuroplay.kit.views.plane import Plane, Points
-from neuroplay_models import plane_data
+from neuroplay_models import gan, plane_data
 from neuroplay_models.plane_data import EXTENT, MIXTURES
 from neuroplay_models.randomness import generator
 
@@ -24,6 +25,17 @@ DATASETS = (*BUILT_IN, "painted")
 
 Dataset = Annotated[str, uploads.or_upload(DATASETS, "table")]
 Coordinate = Annotated[float, Field(ge=-EXTENT, le=EXTENT)]
+
+MODES = (
+    Metric("modes", "Modes", "The clouds with at least a fifth of their share of samples within three deviations."),
+    Metric("quality", "Quality", "The share of samples within three deviations of a cloud's centre.", share=True),
+)
+
+
+def modes(samples: Tensor, dataset: str) -> dict[str, float]:
+    """For a mixture of clouds."""
+    found, quality = gan.coverage(samples, MIXTURES[dataset], 3 * plane_data.MODE_SPREAD)
+    return {"modes": found, "quality": quality}
 
 
 def dataset(default: str) -> Any:

@@ -28,8 +28,9 @@ def learning_rate(default: float, title: str = "Learning rate") -> Any:
     return setting(default, title, description, group="Training", main=True, live=True, log_from=1e-5, ge=0, le=10)
 
 
-def batch_size(default: int, most: int, main: bool = False) -> Any:
-    description = "The examples behind each update. More than the training set holds means all of it."
+def batch_size(default: int, most: int, main: bool = False, drawn: bool = False) -> Any:
+    description = "The examples behind each update"
+    description += ", drawn at random." if drawn else ". More than the training set holds means all of it."
     return setting(
         default, "Batch size", description, group="Training", main=main, live=True, log_from=1, ge=1, le=most
     )
@@ -39,6 +40,13 @@ def optimizer(default: Optimizer, main: bool = False) -> Any:
     labels = {"sgd": "SGD", "rmsprop": "RMSprop", "adamw": "AdamW"}
     description = "The rule that turns gradients into updates."
     return setting(default, "Optimiser", description, group="Training", main=main, labels=labels)
+
+
+def clip(default: float, main: bool = False) -> Any:
+    description = "The greatest length of the gradient; 0 is no limit."
+    return setting(
+        default, "Gradient clipping", description, group="Training", main=main, live=True, log_from=1e-3, ge=0, le=100
+    )
 
 
 def schedule(default: Schedule) -> Any:

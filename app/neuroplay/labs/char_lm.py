@@ -52,9 +52,7 @@ class CharParams(HardwareParams):
         32, "Batch size", "The number of places at which the text is read at once.", group="Training", log_from=1,
         ge=1, le=128)
     schedule: training.Schedule = training.schedule("linear")
-    clip: float = setting(
-        1.0, "Gradient clipping", "The greatest length of the gradient; 0 is no limit.",
-        group="Training", main=True, live=True, log_from=0.01, ge=0, le=100)
+    clip: float = training.clip(1.0, main=True)
     steps: int = steps(800)
     dropout: float = setting(
         0.0, "Dropout", "The chance that an output of a layer is silenced in training.",

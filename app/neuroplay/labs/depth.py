@@ -11,7 +11,7 @@ from torch import Tensor
 
 from neuroplay.datasets import images
 from neuroplay.errors import Refused
-from neuroplay.kit import diagnoses, training
+from neuroplay.kit import diagnoses, stacks, training
 from neuroplay.kit.descent import Descent
 from neuroplay.kit.diagnoses import Diagnosis, History
 from neuroplay.kit.lab import FeedForward, Lab, Metric, view
@@ -54,9 +54,7 @@ class DepthParams(Params):
 
     optimizer: training.Optimizer = training.optimizer("momentum")
     learning_rate: float = training.learning_rate(0.005)
-    clip: float = setting(
-        0.0, "Gradient clipping", "The greatest length of the gradient; 0 is no limit.",
-        group="Training", main=True, live=True, log_from=0.01, ge=0, le=100)
+    clip: float = training.clip(0.0, main=True)
     batch_size: int = training.batch_size(64, most=256)
     schedule: training.Schedule = training.schedule("linear")
     steps: int = steps(600)
@@ -171,27 +169,23 @@ class Depth(Lab[DepthParams]):
             for step in steps:
                 batch = self.batches.take(int(self.seen), p.batch_size)
                 rate = p.learning_rate * optimizers.factor(p.schedule, step, p.steps)
-                self.descent.step(F.cross_entropy(self.net(x[batch]), y[batch]), rate, clip=p.clip)
+                self.descent.step(
+                    F.cross_entropy(self.net(x[batch]), y[batch]), rate, 0.01 * (p.optimizer == "adamw"), p.clip
+                )
                 self.seen += p.batch_size
-
-    @torch.no_grad()
-    def score(self, name: str, x: Tensor, y: Tensor) -> dict[str, float]:
-        logits = self.net(x)
-        right = logits.argmax(dim=1) == y
-        return {f"{name}_loss": float(F.cross_entropy(logits, y)), f"{name}_accuracy": float(right.float().mean())}
 
     def measure(self) -> dict[str, float]:
         now, (x, y) = profile_of(self.net), self.train
         return {
-            **self.score("train", x[:SAMPLE], y[:SAMPLE]),
-            **self.score("val", *self.val),
+            **stacks.score(self.net, "train", x[:SAMPLE], y[:SAMPLE]),
+            **stacks.score(self.net, "val", *self.val),
             "signal_ratio": float(now.signal[-1] / now.signal[0]),
             "gradient_ratio": float(now.gradient[0] / now.gradient[-1]),
             "dead_share": float(now.dead.mean()),
         }
 
     def test(self, part: int) -> dict[str, float]:
-        return self.score("test", *self.unseen)
+        return stacks.score(self.net, "test", *self.unseen)
 
     def numbered(self) -> list[str]:
         return [f"{layer + 1}" for layer in range(self.params.layers)]
@@ -296,7 +290,8 @@ class Depth(Lab[DepthParams]):
 
     @classmethod
     def explain_divergence(cls, params: DepthParams) -> Diagnosis:
-        if params.norm == "none" and (params.gain > 1 or params.residual):
+        signal = profile_of(build(params)).signal if params.gain > 1 or params.residual else None
+        if params.norm == "none" and signal is not None and not signal[-1] < 10 * signal[0]:
             cause = "Each residual link adds to the signal" if params.residual else "The gain is above 1"
             message = f"{cause}, which compounds over {params.layers} layers. The gradients exploded."
             return Diagnosis("diverged", message, "Lower the gain, normalise, or clip the gradient.")

@@ -23,9 +23,9 @@ from neuroplay.kit.views.base import Array
 from neuroplay.kit.views.images import Images, signed_tiles
 from neuroplay.kit.views.lines import Lines
 from neuroplay.kit.views.plane import Path, Plane
-from neuroplay_models import diffusion, gan, mlp
+from neuroplay_models import diffusion, mlp
 from neuroplay_models.diffusion import Denoiser, Journey, Level
-from neuroplay_models.plane_data import EXTENT, MIXTURES, MODE_SPREAD, UNIT
+from neuroplay_models.plane_data import EXTENT, MIXTURES, UNIT
 from neuroplay_models.randomness import Noise, generator
 
 POOL, MEASURED, SHOWN, TRAILS, OCTAVES = 8000, 1000, 500, 250, 3
@@ -138,8 +138,7 @@ class Diffusion(Lab[DiffusionParams]):
         Metric(
             "distance", "Chamfer",
             "The mean distance from a sample to the nearest validation point, and the other way round.", "Distance"),
-        Metric("modes", "Modes", "The clouds with at least a fifth of their share of samples within three deviations."),
-        Metric("quality", "Quality", "The share of samples within three deviations of a cloud's centre.", share=True),
+        *shapes.MODES,
         Metric(
             "obedience", "Obedience", "The share of samples whose nearest real point has the class asked for.",
             share=True),
@@ -231,7 +230,7 @@ class Diffusion(Lab[DiffusionParams]):
             "distance": diffusion.chamfer_distance(made, real.points),
         }
         if self.params.dataset in MIXTURES:
-            metrics["modes"], metrics["quality"] = gan.coverage(made, MIXTURES[self.params.dataset], 3 * MODE_SPREAD)
+            metrics |= shapes.modes(made, self.params.dataset)
         if self.params.told:
             like = real.target[torch.cdist(made, real.points).argmin(dim=1)]
             metrics["obedience"] = int((like == self.asked).sum()) / MEASURED

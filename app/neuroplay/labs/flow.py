@@ -20,9 +20,9 @@ from neuroplay.kit.views.base import Array
 from neuroplay.kit.views.grids import Bars
 from neuroplay.kit.views.images import Images, signed_tiles
 from neuroplay.kit.views.plane import Path, Plane
-from neuroplay_models import flow, gan, mlp
+from neuroplay_models import flow, mlp
 from neuroplay_models.flow import Coupling
-from neuroplay_models.plane_data import EXTENT, MIXTURES, MODE_SPREAD
+from neuroplay_models.plane_data import EXTENT, MIXTURES
 from neuroplay_models.randomness import Noise, generator
 
 POOL, MEASURED, SHOWN, SIDE = 8000, 1000, 400, 112
@@ -83,7 +83,7 @@ PRESETS = (
         "ring", "Ring", "An invertible map cannot tear, so thin threads of density join the clouds.",
         {"dataset": "ring", "layers": 8, "steps": 8000}, Claim(at_least={"modes": 8, "quality": 0.8}, tier="slow")),
     Preset(
-        "single", "One layer", "It moves only x, so y keeps its bell curve and no column can split in two.",
+        "single", "One layer", "It moves only x, so y keeps its bell curve and no row can split in two.",
         {"layers": 1, "steps": 1000}, Claim(at_least={"test_loss": 3.8}, diagnosis="one-axis", seeds=(3, 3))),
     Preset(
         "additive", "Shifts only", "Layers that keep areas can move the density about, but never raise its peak.",
@@ -107,8 +107,7 @@ class Flow(Lab[FlowParams]):
         Metric("train_loss", "Training", "The mean of -log p over training points, in nats.", "Loss"),
         Metric("val_loss", "Validation", "The same over points that are held out.", "Loss"),
         Metric("test_loss", "Test", "The same over points that the run never saw.", "Loss", True),
-        Metric("modes", "Modes", "The clouds with at least a fifth of their share of samples within three deviations."),
-        Metric("quality", "Quality", "The share of samples within three deviations of a cloud's centre.", share=True),
+        *shapes.MODES,
     )  # fmt: skip
     cover = "density"
     pace = 600
@@ -168,7 +167,7 @@ class Flow(Lab[FlowParams]):
         metrics = {name: float(self.loss(self.fit.theta, points[:MEASURED])) for name, points in splits.items()}
         if self.params.dataset in MIXTURES:
             made = self.generate(self.fixed)[-1]
-            metrics["modes"], metrics["quality"] = gan.coverage(made, MIXTURES[self.params.dataset], 3 * MODE_SPREAD)
+            metrics |= shapes.modes(made, self.params.dataset)
         return metrics
 
     def test(self, part: int) -> dict[str, float]:

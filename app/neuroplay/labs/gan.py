@@ -24,7 +24,7 @@ from neuroplay.kit.views.grids import Bars
 from neuroplay.kit.views.images import Images, signed_tiles
 from neuroplay.kit.views.plane import Plane, Points
 from neuroplay_models import gan, mlp, optimizers
-from neuroplay_models.plane_data import EXTENT, MIXTURES, MODE_SPREAD, UNIT
+from neuroplay_models.plane_data import EXTENT, MIXTURES, UNIT
 from neuroplay_models.randomness import Noise, generator
 
 POOL, MEASURED, SHOWN, CELLS = 8000, 2000, 300, 20
@@ -142,9 +142,7 @@ class Gan(Lab[GanParams]):
             "js_divergence", "Jensen-Shannon", f"Between real and fake points on a {CELLS}×{CELLS} grid, in nats.",
             "Divergence"),
         *games.LOSSES,
-        Metric(
-            "modes", "Modes", "The clouds that have at least a fifth of their share of fakes within three deviations."),
-        Metric("quality", "Quality", "The share of fakes within three deviations of a cloud's centre.", share=True),
+        *shapes.MODES,
         Metric(
             "coverage", "Coverage", "The share of real points in cells that hold at least a tenth as many fakes.",
             share=True),
@@ -299,7 +297,7 @@ class Gan(Lab[GanParams]):
             "coverage": min(1, float(wanted[made >= wanted / 10].sum())),
         }
         if self.params.dataset in MIXTURES:
-            metrics["modes"], metrics["quality"] = gan.coverage(fake, MIXTURES[self.params.dataset], 3 * MODE_SPREAD)
+            metrics |= shapes.modes(fake, self.params.dataset)
         return metrics
 
     def verdicts(self, points: Tensor) -> Tensor:

@@ -210,7 +210,7 @@ class ImageDiffusion(ImageLab[ImageDiffusionParams]):
 
     @view("Is it copying?", size=0.85)
     def neighbours(self, ask: Choice) -> Images:
-        """Below, the nearest real ones."""
+        """Below, the nearest of 3,500 training pictures."""
         made = shown(self.journey((ask.sample + torch.arange(4)) % (10 * ROWS)).states[-1])
         pictures = torch.cat([made, self.train.batch(likeness.nearest(self.dataset, made))[0]])
         return Images(

@@ -63,9 +63,7 @@ class MemoryParams(Params):
     truncation: int = setting(
         0, "Truncation", "How many steps the gradient goes back from the question; 0 is all the way.",
         group="Training", main=True, live=True, log_from=1, ge=0, le=MAX_GAP + MAX_LENGTH)
-    clip: float = setting(
-        1.0, "Gradient clipping", "The greatest length of the gradient; 0 is no limit.",
-        group="Training", live=True, log_from=0.01, ge=0, le=100)
+    clip: float = training.clip(1.0)
     batch_size: int = training.batch_size(32, most=64)
     schedule: training.Schedule = training.schedule("linear")
     steps: int = steps(400)
@@ -296,12 +294,13 @@ class Memory(Lab[MemoryParams]):
         best = history.values("val_loss", 1)
         if not best or history.step < 250 or best[0] < LOST * memory.TASKS[params.task].forgetful_loss:
             return
+        short = ", or practise on short gaps too" * (params.gaps == "fixed")
         if 0 < params.truncation <= params.gap:
             message = f"The gradient is cut off after {params.truncation} steps, and the gap is {params.gap}."
-            yield Diagnosis("truncated", message, "Lengthen the truncation, or practise on short gaps too.")
+            yield Diagnosis("truncated", message, f"Lengthen the truncation{short}.")
         else:
             message = f"So far none of the three carries much of the message across {params.gap} steps."
-            yield Diagnosis("forgetting", message, "Raise the gate bias, practise on short gaps too, or train on.")
+            yield Diagnosis("forgetting", message, f"Train on, or raise the gate bias{short}.")
 
     @classmethod
     def explain_divergence(cls, params: MemoryParams) -> Diagnosis:

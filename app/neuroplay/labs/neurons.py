@@ -97,7 +97,7 @@ PRESETS = (
 
 def white(noise: Noise, steps: range) -> Tensor:
     """Scaled so that its mean over 1 ms has a deviation of 1."""
-    return torch.special.ndtri(noise.at(steps)[:, 0].clamp(min=1e-7)) / math.sqrt(DT)  # type: ignore[no-any-return]
+    return noise.normal(steps)[:, 0] / math.sqrt(DT)
 
 
 class Cell:
@@ -328,7 +328,8 @@ class Neurons(Lab[NeuronsParams]):
 
     @classmethod
     def diagnose(cls, params: NeuronsParams, history: History) -> Iterator[Diagnosis | None]:
-        if history.step * DT < 100 or history.recent("firing_rate") or (v := history.recent("mean_voltage")) is None:
+        early = history.step * DT < (KEPT if params.stimulus == "pulses" else 100)
+        if early or history.recent("firing_rate") or (v := history.recent("mean_voltage")) is None:
             return
         if params.model == "integrate-and-fire":
             least = (neurons.THRESHOLD - REST) / neurons.RESISTANCE
@@ -343,7 +344,9 @@ class Neurons(Lab[NeuronsParams]):
             message = f"Depolarisation block: the voltage stays near {v:.0f} mV, too high for the h gates to reopen."
             yield Diagnosis("block", message, "Lower the current, or raise the potassium conductance.")
         else:
-            message = f"The neuron has settled near {v:.0f} mV, where the outward currents balance the injected one."
+            message = f"The neuron has settled near {v:.0f} mV, where the ion currents balance the injected one."
             yield Diagnosis(
-                "silent", message, "Raise the current. The squid's axon keeps firing from about 6.3 µA/cm²."
+                "silent",
+                message,
+                "Raise the current, or press Excite. From about 6.3 µA/cm² the squid's axon can keep firing.",
             )

@@ -12,7 +12,7 @@ from neuroplay.datasets import texts, words
 from neuroplay.kit import language
 from neuroplay.kit.diagnoses import Diagnosis, History
 from neuroplay.kit.lab import Metric, probe, view
-from neuroplay.kit.language import CONTEXT, SCORED, STRETCHES, Dice, LanguageLab, Prompt, stretches
+from neuroplay.kit.language import CONTEXT, SCORED, STRETCHES, LanguageLab, Prompt, Writing, stretches
 from neuroplay.kit.params import Params, setting, steps
 from neuroplay.kit.presets import Claim, Preset
 from neuroplay.kit.views.lines import Line, Lines
@@ -50,10 +50,6 @@ class NgramParams(Params):
     # fmt: on
 
 
-class Writing(Dice, Prompt):
-    pass
-
-
 PRESETS = (
     Preset(
         "trigram", "Trigram", "Two words of context, and shorter ones to fall back on.",
@@ -87,7 +83,7 @@ class Ngram(LanguageLab[NgramParams]):
         Metric("unseen", "N-grams", "The share of validation n-grams with a count of 0.", "Never seen", share=True),
         Metric("unseen_contexts", "Contexts", "The same for their first n - 1 tokens.", "Never seen", share=True),
         Metric("tokens", "Tokens read", "How much of the training text is counted. It doubles every five steps."),
-        Metric("unigram_perplexity", "Without context", "The validation perplexity for n = 1."),
+        Metric("unigram_perplexity", "Without context", "The validation perplexity for n = 1, with add-one smoothing."),
         *(replace(loss, title=f"{loss.title} loss", chart=None) for loss in language.LOSSES),
     )
     cover = "surprise"

@@ -61,7 +61,7 @@ class OdeParams(FitParams):
         0.01, "Kinetic penalty", "Adds this times the mean squared speed to the loss, which straightens the paths.",
         group="Training", main=True, live=True, log_from=1e-4, ge=0, le=1)
     learning_rate: float = training.learning_rate(0.015)
-    batch_size: int = training.batch_size(64, most=256)
+    batch_size: int = training.batch_size(64, most=256, drawn=True)
     steps: int = steps(2000)
     # fmt: on
 

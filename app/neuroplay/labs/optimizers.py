@@ -215,8 +215,7 @@ class Optimizers(Lab[OptimizersParams]):
     def estimates(self, w: Tensor, steps: range, sizes: Tensor) -> Tensor:
         """Gradients as the runners see them. All get the same noise, and batches from the same shuffle."""
         g = landscapes.gradient(self.landscape, w, landscapes.batch_shares(self.shuffles.at(steps), sizes))
-        normal: Tensor = torch.special.ndtri(self.jolts.at(steps).clamp(min=1e-7))
-        return g + self.params.noise * normal
+        return g + self.params.noise * self.jolts.normal(steps)
 
     def move(self, step: int, w: Tensor, memory: Memory, rates: Tensor) -> tuple[Tensor, Memory]:
         """One step of every runner. `w` is (runners, copies, 2), and each copy has its own rate."""

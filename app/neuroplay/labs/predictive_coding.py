@@ -271,7 +271,7 @@ class PredictiveCoding(ImageLab[PredictiveCodingParams]):  # it has no hardware 
         x = self.chosen(choice)[0].flatten(1)
         tops = [self.answer(theta, x)[0].topk(CLASSES) for theta in (self.theta, self.twin)]
         own, twin = (
-            [f"{self.classes[i]}: {v:z.2f}".replace("-", "−") for v, i in zip(*top, strict=True)] for top in tops
+            [f"{self.classes[i]}: " + f"{v:z.2f}".replace("-", "−") for v, i in zip(*top, strict=True)] for top in tops
         )
         return Table(
             description=f"Predictive coding answers {own[0]}, and backpropagation {twin[0]}.",

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 from functools import cache
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 import torch
-from pydantic import Field
+from pydantic import Field, model_validator
 from torch import Tensor
 
 from neuroplay.datasets import texts
@@ -40,7 +40,7 @@ class PreferenceParams(Params):
         group="Data", main=True, labels=JUDGES)
     comparisons: int = setting(
         2000, "Comparisons", "The pairs that the rule is shown. It passes over ties.",
-        group="Data", main=True, log_from=1, when=BY_RULE, ge=1, le=10_000)
+        group="Data", main=True, log_from=10, when=BY_RULE, ge=10, le=10_000)
     mistakes: float = setting(
         0.05, "Mistakes", "The chance that the rule picks the worse name.",
         group="Data", main=True, when=BY_RULE, ge=0, le=0.5)
@@ -61,6 +61,11 @@ class PreferenceParams(Params):
         group="Training", live=True, log_from=2, ge=2, le=512)
     steps: int = steps(200)
     # fmt: on
+
+    @model_validator(mode="after")
+    def check_work(self) -> Self:
+        training.limit_work(self.steps, 6 * self.batch_size * LENGTH * 120 * WIDTH)  # six passes over a batch of names
+        return self
 
 
 class Ballot(Input):

@@ -319,7 +319,11 @@ class Reinforcement(Lab[AgentParams]):
             yield Diagnosis("local-optimum", message, "Make it explore, or let it start anywhere.")
         elif params.algorithm != "dqn" and entropy[0] < 0.05:
             message = f"{poor}, and its policy has become certain (entropy {entropy[0]:.2f}), so it tries nothing new."
-            yield Diagnosis("collapsed", message, "Start again with clipping, fewer epochs or a lower learning rate.")
+            yield Diagnosis(
+                "collapsed",
+                message,
+                "Start again with a lower learning rate or, for PPO, with clipping and fewer epochs.",
+            )
         elif history.finished and not grid and max(returns) > SOLVED:
             message = f"It once earned {max(returns):.0f}, and now earns {now:.0f}: later updates undid what it knew."
             yield Diagnosis("forgot", message, "Lower the learning rate, or give DQN a larger memory.")

@@ -41,7 +41,8 @@ class TransformerParams(BlockParams):
         "reverse", "Task", "A toy task on random letters, or a text to continue.", group="Data", main=True,
         labels=texts.LABELS | {name: f"Toy: {name}" for name in TOYS})
     length: int = setting(
-        10, "Letters", "The length of a question.", group="Data", main=True, when={"dataset": TOYS}, ge=2, le=24)
+        10, "Letters", "The length of a question. Below 4, test questions also come up in training.",
+        group="Data", main=True, when={"dataset": TOYS}, ge=2, le=24)
     context: int = setting(
         32, "Context", "The most characters that it sees at once.", group="Data", main=True, when=ON_TEXT, ge=2,
         le=MAX_CONTEXT)

@@ -97,9 +97,9 @@ PRESETS = (
         Claim(at_most={"test_accuracy": 0.85}, diagnosis="no-positions", tier="slow")),
     Preset(
         "fine", "Small patches", "Three times the tokens give finer maps, and take much longer to learn from.",
-        {"patch": 4, "steps": 1500, "shift": 1}, Claim(at_least={"test_accuracy": 0.92}, tier="download")),
+        {"patch": 4, "steps": 1500, "shift": 1}, Claim(at_least={"test_accuracy": 0.92}, tier="slow")),
     Preset(
-        "mnist", "MNIST", "With all 60,000 digits the gap narrows.",
+        "mnist", "MNIST", "With 58,000 digits the gap narrows.",
         {"dataset": "mnist", "width": 48, "steps": 3000, "batch_size": 64, "learning_rate": 0.005},
         Claim(at_least={"test_accuracy": 0.975}, tier="download")),
 )  # fmt: skip

@@ -16,7 +16,7 @@ from neuroplay.kit.descent import Descent
 from neuroplay.kit.diagnoses import Diagnosis, History
 from neuroplay.kit.hardware import HardwareParams
 from neuroplay.kit.lab import Metric, probe, view
-from neuroplay.kit.language import CONTEXT, SCORED, STRETCHES, Dice, LanguageLab, Prompt, stretches
+from neuroplay.kit.language import CONTEXT, SCORED, STRETCHES, LanguageLab, Writing, stretches
 from neuroplay.kit.params import Input, setting, steps
 from neuroplay.kit.presets import Claim, Preset
 from neuroplay.kit.views.grids import Bars
@@ -85,10 +85,6 @@ class Sentence(Input):
     position: int = setting(
         4, "Word", "The word that is looked into, counted from 0.", widget="stage", ge=0, le=MAX_SENTENCE)
     # fmt: on
-
-
-class Writing(Dice, Prompt):
-    pass
 
 
 BEATS_TRIGRAM = {"val_perplexity": "trigram_perplexity"}

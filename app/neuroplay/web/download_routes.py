@@ -27,8 +27,11 @@ def transfer_of(name: str, request: Request) -> Transfer:
     download = downloads.find(name)
     transfers: dict[str, Transfer] = request.app.state.transfers
     transfer = transfers.setdefault(name, Transfer(id=name, title=download.title, megabytes=download.megabytes))
+    was = transfer.status  # read before the disk, since a download may end at any moment
     if downloads.is_present(name):
         return transfer.model_copy(update={"status": "present", "error": None})
+    if was == "present":  # its files have been removed since
+        transfer.status = "absent"
     return transfer
 
 
@@ -38,7 +41,7 @@ def carry_out(transfer: Transfer, source: str | None) -> None:
 
     try:
         downloads.fetch(transfer.id, source, progress)
-        transfer.status = "absent"  # whether it is present is read from the disk
+        transfer.status = "present"
     except (Unavailable, NotFound, OSError) as error:
         transfer.status, transfer.error = "failed", str(error)
 
