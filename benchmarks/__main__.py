@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 # `quality`, `words` and `attention` run only when named: they need downloads or many minutes.
-SUITES = ["page", "interfaces", "tiny", "service", "uploads", "workbench", "classroom", "faults"]
+SUITES = ["page", "interfaces", "tiny", "labs", "service", "uploads", "workbench", "classroom", "faults"]
 
 for suite in sys.argv[1:] or SUITES:
     print(f"\n## {suite}\n\n| What | Measured | Target | |\n|---|---|---|---|")

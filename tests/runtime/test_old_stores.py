@@ -9,6 +9,13 @@ import pytest
 from harness.server import Server
 
 
+def holds(new, old):
+    """A later version may add fields."""
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds, new, old))
+    return all(holds(new[name], value) for name, value in old.items()) if isinstance(old, dict) else new == old
+
+
 @pytest.mark.parametrize(
     "store", sorted((Path(__file__).parents[1] / "stores").glob("*.zip")), ids=lambda path: path.stem
 )
@@ -19,6 +26,9 @@ def test_its_runs_are_all_there_can_be_drawn_and_go_on(store, tmp_path):
     with Server(tmp_path, "--workers", "1") as server:
         assert [item["name"] for item in server.call("GET", "/datasets")["items"]] == ["shop.csv"]
         assert len(server.call("GET", "/runs")["items"]) == len(expected) > 0
+        answers = tmp_path / "data/answers.json"  # of other workspaces, links and sweeps, from format 2 on
+        for key, path, answer in json.loads(answers.read_text()) if answers.exists() else ():
+            assert holds(server.holding(key).call("GET", path), answer), path
         for run, old in expected.items():
             record = server.call("GET", run)
             assert record["params"].items() >= old["run"].pop("params").items()
@@ -28,5 +38,6 @@ def test_its_runs_are_all_there_can_be_drawn_and_go_on(store, tmp_path):
                 old["edits"],
             ]
             assert server.call("GET", f"{run}/views/{old['view']}")["description"] == old["description"]
+            assert server.call("POST", f"{run}/rewind", step=3, views={old["view"]: {}})["views"]
             server.call("POST", f"{run}/resume")
             assert server.wait(run)["status"] == "finished"
