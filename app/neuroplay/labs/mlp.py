@@ -321,11 +321,12 @@ class Mlp(Lab[MlpParams]):
     @view("Prediction", "beside", paint="points", point="point")
     def output(self) -> Plane:
         """Dots are data; behind them is the network's answer."""
-        side = 72 if len(self.net.theta) < 3000 else 64
+        side = 72 if (small := len(self.net.theta) < 3000) else 64
         field = self.answer(grid_features(side, self.params.features))
         if self.classes == 2:
             field = 2 * field[:, 1:] - 1
-        scores = [(name[6:], value) for name, value in self.measure().items() if name.startswith("train_")]
+        measured = self.measure() if small else self.judge("train", self.train)  # whichever is quicker
+        scores = [(name[6:], value) for name, value in measured.items() if name.startswith("train_")]
         return Plane(
             description=f"The network's answer over the plane, with {len(self.train.x)} training points."
             + "".join(f" The training {name} is {value:.3g}." for name, value in scores),

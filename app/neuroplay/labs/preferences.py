@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import Annotated, Literal, Self
 
 import torch
@@ -119,6 +119,21 @@ def hacking(history: History, method: str, brake: str) -> Diagnosis | None:
     return Diagnosis("reward-hacking", message, f"Raise {brake} and start again.")
 
 
+def dice(seed: int, stream: str, count: int, block: int = 0) -> Tensor:
+    return torch.rand(count, LENGTH, generator=generator(seed, stream, block))
+
+
+@lru_cache(maxsize=8)  # every rewind and fork would write them all again
+def compare(judge: str, seed: int, stream: str, count: int, mistakes: float) -> Tensor:
+    """The rule's verdicts on pairs of the original's names: (pairs, 2, LENGTH), the better first."""
+    with seeded(seed, "weights"):
+        names = Writer(original(), WIDTH).write(dice(seed, stream, 2 * count))
+    first, second = merits(judge, decode(names)).view(count, 2).T
+    swap = (first < second) ^ (dice(seed, f"{stream} mistakes", count)[:, 0] < mistakes)
+    pairs = names.view(count, 2, LENGTH)
+    return torch.where(swap[:, None, None], pairs.flip(1), pairs)[first != second]
+
+
 class Preferences(Lab[PreferenceParams]):
     id = "preferences"
     title = "Learning from preferences"
@@ -155,20 +170,12 @@ class Preferences(Lab[PreferenceParams]):
         self.usual = self.original.write(self.dice("validation", SAMPLE))
         self.ruled = self.held_out = torch.zeros(0, 2, LENGTH, dtype=torch.int64)
         if params.judge != "you":
-            self.ruled = self.compare("comparisons", params.comparisons, params.mistakes)
-            self.held_out = self.compare("held out", 500, 0)
+            self.ruled = compare(params.judge, params.seed, "comparisons", params.comparisons, params.mistakes)
+            self.held_out = compare(params.judge, params.seed, "held out", 500, 0)
         self.edit(params)
 
     def dice(self, stream: str, count: int, block: int = 0) -> Tensor:
-        return torch.rand(count, LENGTH, generator=generator(self.params.seed, stream, block))
-
-    def compare(self, stream: str, count: int, mistakes: float) -> Tensor:
-        """The rule's verdicts on pairs of the original's names: (pairs, 2, LENGTH), the better first."""
-        names = self.original.write(self.dice(stream, 2 * count))
-        first, second = merits(self.params.judge, decode(names)).view(count, 2).T
-        swap = (first < second) ^ (self.dice(f"{stream} mistakes", count)[:, 0] < mistakes)
-        pairs = names.view(count, 2, LENGTH)
-        return torch.where(swap[:, None, None], pairs.flip(1), pairs)[first != second]
+        return dice(self.params.seed, stream, count, block)
 
     def edit(self, params: PreferenceParams) -> None:
         self.params = params
