@@ -107,6 +107,9 @@ def back_off(counts: Counts, grams: Tensor, discount: float) -> Tensor:
     if grams.shape[1] == 1:
         return add_delta(counts, grams, 1)
     p, freed = discounted(counts, grams, discount)
+    if np.array_equal(counts.keys(grams) - counts.keys(grams[:1]), np.arange(counts.symbols)) and not grams[0, -1]:
+        shorter = back_off(counts, grams[:, 1:], discount) * (p == 0)  # every token after one context, as when writing
+        return p + freed * (shorter / shorter.sum()).nan_to_num()
     unseen = (p == 0).nonzero()[:, 0]
     if len(unseen):
         rest = grams.index_select(0, unseen)

@@ -58,6 +58,12 @@ def test_after_any_context_the_probabilities_are_positive_and_add_up_to_one(rule
     torch.testing.assert_close(p.sum(dim=1), torch.ones(len(p), dtype=torch.float64))
 
 
+@pytest.mark.parametrize("n", [2, 4])
+def test_back_off_gives_the_same_for_one_context_at_a_time(n):
+    apart = torch.cat([ngrams.back_off(COUNTS, grams, 0.75) for grams in every_gram(n).split(SYMBOLS)])
+    torch.testing.assert_close(apart, ngrams.back_off(COUNTS, every_gram(n), 0.75))
+
+
 def test_back_off_shares_the_discount_among_unseen_tokens_as_the_shorter_context_would():
     counts = ngrams.Counts(torch.tensor([1, 2, 1, 2, 1, 3, 3, 0]), 4, 2)  # after 1: 2 twice, and 3 once
     p = ngrams.back_off(counts, torch.tensor([[1, last] for last in range(4)]), 0.5)
