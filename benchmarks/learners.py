@@ -18,6 +18,7 @@ from harness.server import NO_TLS, Server
 PACE = 60 * 250 / 64  # steps a second for 60 epochs of the default MLP
 VIEWS: dict[str, Any] = {name: {} for name in ("network", "output", "warp", "gradients", "point")}  # its first screen
 FRAME = re.compile(rb'{"type":"view","id":"(\w+)","step":(\d+)')
+VIEWS["output"] = {"moving": True}
 CONTROL_SECONDS = 3
 
 

@@ -50,6 +50,10 @@ export class Experiment {
     const features = [...lab.views, ...lab.probes];
     this.inputs.set(Object.assign({}, ...features.map(({ input }) => defaults(input))));
     this.feed.run.listeners.add(() => this.#adoptEdits());
+    this.feed.run.listeners.add(() => {
+      const moving = isActive(this.feed.run.value); // a view with this input may then be coarser
+      if (this.inputs.value.moving === !moving) this.ask({ moving });
+    });
     addEventListener("popstate", () => this.open());
   }
 

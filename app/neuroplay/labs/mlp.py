@@ -107,6 +107,10 @@ class Point(Input):
     y: float = setting(0.0, "y", "The point's vertical coordinate.", ge=-EXTENT, le=EXTENT)
 
 
+class Detail(Input):
+    moving: bool = setting(False, "Moving", "Coarser and quicker, as the page asks while a run trains.", widget="stage")
+
+
 class Depth(Input):
     back: int = setting(
         0, "Layers back", "0 is the last hidden layer, 1 the one before it, and so on back to the inputs.",
@@ -319,9 +323,10 @@ class Mlp(Lab[MlpParams]):
         )
 
     @view("Prediction", "beside", paint="points", point="point")
-    def output(self) -> Plane:
+    def output(self, detail: Detail) -> Plane:
         """Dots are data; behind them is the network's answer."""
-        side = 72 if (small := len(self.net.theta) < 3000) else 64
+        small = len(self.net.theta) < 3000
+        side = 64 if not small else 72 if detail.moving else 128
         field = self.answer(grid_features(side, self.params.features))
         if self.classes == 2:
             field = 2 * field[:, 1:] - 1

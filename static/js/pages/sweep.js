@@ -24,7 +24,7 @@ function scaleOf(values, share) {
   const sorted = values.toSorted((a, b) => a - b);
   // A cell that nearly diverged would leave all others the same colour.
   const [low = 0, most = 1] = [sorted[0], sorted.at(-1)];
-  const high = Math.min(most, low > 0 && !share ? 100 * sorted[sorted.length >> 1] : most);
+  const high = Math.min(most, low > 0 && !share ? 100 * sorted[Math.floor(0.75 * sorted.length)] : most);
   const log = !share && low > 0 && high > 30 * low;
   const warp = log ? Math.log : Number;
   const place = (/** @type {number} */ value) => Math.min(1, (warp(value) - warp(low)) / (warp(high) - warp(low) || 1));
