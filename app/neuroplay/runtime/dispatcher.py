@@ -75,6 +75,7 @@ class Dispatcher:
 
     async def close(self) -> None:
         self.idle.clear()
+        self.waiting.clear()
         for task in self.tasks:
             task.cancel()
         await asyncio.gather(*self.tasks, return_exceptions=True)
