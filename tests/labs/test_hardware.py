@@ -17,7 +17,7 @@ SMALL = {
     "image-gan": {"filters": 4, "batch_size": 4, "loss": "wgan-gp"},
     "char-lm": {"dataset": "names", "hidden": [16, 8], "cell": "gru", "dropout": 0.1},
     "transformer": {"positions": "sinusoidal", "dropout": 0.1, "batch_size": 4},
-    "word-lm": {"dataset": "colors", "batch_size": 4},
+    "word-lm": {"dataset": "colors", "model": "gru", "batch_size": 4},
     "image-diffusion": {"batch_size": 4},
     "vit": {"layers": 1, "width": 16, "shift": 1, "batch_size": 4},
 }
