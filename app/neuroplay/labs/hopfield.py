@@ -23,7 +23,6 @@ from neuroplay_models.randomness import generator
 
 SIDE, GLYPHS, MAX_NEURONS, MAX_PATTERNS = 24, 12, 2000, 500
 RECALLED = 0.9  # the overlap from which a state counts as that pattern
-CLASSICAL = {"rule": list(hopfield.RULES)}
 
 Drawing = Annotated[str, Field(max_length=20_000)]
 
