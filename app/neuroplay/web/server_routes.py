@@ -11,7 +11,7 @@ from prometheus_client.registry import Collector
 from pydantic import BaseModel, Field
 
 from neuroplay.errors import NotFound, Unavailable
-from neuroplay.runtime.records import Status
+from neuroplay.runtime.records import ACTIVE, Status
 from neuroplay.runtime.runs import COVERS, Runs
 from neuroplay.runtime.sweeps import Sweeps
 from neuroplay.web.context import Runtime
@@ -60,9 +60,7 @@ def load_of(runs: Runs, sweeps: Sweeps) -> Load:
         return Job(id=id, workspace=workspace, name=name, lab=lab, status=status, done=done, total=total)
 
     records = [live.run.record for live in loaded if live.run.active and not live.deleted]
-    going = [
-        (s.heading, sum(r.status not in ("queued", "running") for r in s.results), s) for s in sweeps.going.values()
-    ]
+    going = [(s.heading, sum(r.status not in ACTIVE for r in s.results), s) for s in sweeps.going.values()]
     return Load(
         workers=[
             Worker(name=w.name, busy=w not in dispatcher.idle) for w in sorted(dispatcher.ready, key=lambda w: w.name)
